@@ -1,0 +1,81 @@
+"""Takes named members out of an archive whose hash has been checked.
+
+A member is written under its pinned hash, never under the name that the archive gives it, and no more
+than its pinned size is read. So no archive can write elsewhere, plant a link, or fill the disk.
+"""
+
+import hashlib
+import tarfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import zstandard
+
+from ..catalog import Archive, Member
+from ..errors import FetchError
+
+SIZE_LIMIT = 1 << 30
+"""For one member. The largest in the pins is 0.4 GB."""
+HINT = "Upstream may have renamed or changed it. Correct the pin."
+
+
+def unpack(
+    archive: Archive, source: Path, members: Sequence[Member], folder: Path
+) -> Iterator[tuple[Member, Path]]:
+    wanted = {member.path: member for member in members}
+    for member in members:
+        if member.size > SIZE_LIMIT:
+            raise FetchError(f"pin {archive.name}: {member.path} is over the limit of {SIZE_LIMIT} bytes")
+    try:
+        for name, stream in _entries(archive, source, set(wanted)):
+            member = wanted.pop(name)
+            if _save(stream, folder / member.sha256, member.size) != member.sha256:
+                raise FetchError(f"pin {archive.name}: {name} in {archive.file} has another hash", HINT)
+            yield member, folder / member.sha256
+            if not wanted:
+                return
+    except (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError) as error:
+        raise FetchError(f"pin {archive.name}: {archive.file} is no archive: {error}", HINT) from None
+    raise FetchError(f"pin {archive.name}: {archive.file} holds no {', '.join(wanted)}", HINT)
+
+
+@contextmanager
+def conda_payload(source: Path) -> Iterator[tarfile.TarFile]:
+    """The files of a `.conda` package, as a stream."""
+    with zipfile.ZipFile(source) as outer:
+        names = [name for name in outer.namelist() if name.startswith("pkg-")]
+        if not names:
+            raise zipfile.BadZipFile("it has no pkg-*.tar.zst")
+        with (
+            zstandard.ZstdDecompressor().stream_reader(outer.open(names[0])) as stream,
+            tarfile.open(fileobj=stream, mode="r|") as payload,
+        ):
+            yield payload
+
+
+def _entries(archive: Archive, source: Path, names: set[str]) -> Iterator[tuple[str, IO[bytes]]]:
+    if archive.file.endswith(".conda"):
+        with conda_payload(source) as payload:
+            for entry in payload:
+                if entry.name in names and entry.isfile() and (stream := payload.extractfile(entry)):
+                    names.remove(entry.name)
+                    yield entry.name, stream
+    else:
+        with zipfile.ZipFile(source) as outer:
+            for name in sorted(names.intersection(outer.namelist())):
+                with outer.open(name) as stream:
+                    yield name, stream
+
+
+def _save(stream: IO[bytes], path: Path, size: int) -> str:
+    digest = hashlib.sha256()
+    left = size + 1  # One byte more, so that a longer member gets another hash.
+    with path.open("wb") as file:
+        while chunk := stream.read(min(left, 1 << 20)):
+            digest.update(chunk)
+            file.write(chunk)
+            left -= len(chunk)
+    return digest.hexdigest()
