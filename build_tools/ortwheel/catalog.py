@@ -1,0 +1,106 @@
+"""`pins.toml` and `targets.toml` as frozen values."""
+
+import platform
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .errors import UsageError
+from .resources import PACKAGING
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Member:
+    path: str
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str
+    registry: str
+    project: str
+    version: str
+    file: str
+    size: int
+    sha256: str
+    members: Mapping[str, Member]
+    cuda: int | None = None
+    generations: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Addon:
+    archive: str
+    platform: str
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    system: str
+    machine: str
+    binary_format: str
+    platform: str
+    zig: str
+    archive: str
+    providers: tuple[str, ...]
+    minimum_proof: Mapping[str, str]
+    cuda: Mapping[int, Addon]
+    library_names: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Catalog:
+    version: str
+    archives: Mapping[str, Archive]
+    targets: Mapping[str, Target]
+    nvidia: Mapping[int, Mapping[str, str]]
+
+
+def load(pins_file: Path | None = None) -> Catalog:
+    pins_file = pins_file or PACKAGING / "pins.toml"
+    pins, data = _read(pins_file), _read(PACKAGING / "targets.toml")
+    try:
+        archives = {name: _archive(name, row) for name, row in pins["archives"].items()}
+        version = pins["version"]
+    except (KeyError, TypeError, AttributeError) as error:
+        raise UsageError(f"{pins_file} is not a pins file: {error}", "See docs/building.md.") from None
+    targets = {name: _target(name, row, data["library_names"]) for name, row in data["targets"].items()}
+    return Catalog(version, archives, targets, {int(major): row for major, row in data["nvidia"].items()})
+
+
+def host() -> str:
+    """This machine, named as targets are. It need not be one of them."""
+    system = {"Darwin": "macos"}.get(platform.system(), platform.system().lower())
+    machine = platform.machine().lower()
+    return f"{system}-{'x86_64' if machine == 'amd64' else machine}"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        data = tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    if data.get("format") != FORMAT:
+        raise UsageError(f"{path} has format {data.get('format')}, not {FORMAT}", "Upgrade ortwheel.")
+    return data
+
+
+def _archive(name: str, row: dict[str, Any]) -> Archive:
+    members = {role: Member(**member) for role, member in row["members"].items()}
+    return Archive(name, **{**row, "members": members, "generations": tuple(row.get("generations", ()))})
+
+
+def _target(name: str, row: dict[str, Any], library_names: dict[str, dict[str, str]]) -> Target:
+    addons = {
+        int(major): Addon(addon["archive"], addon.get("platform", row["platform"]))
+        for major, addon in row.get("cuda", {}).items()
+    }
+    fields: dict[str, Any] = {**row, "providers": tuple(row["providers"]), "cuda": addons}
+    return Target(name, library_names=library_names[row["binary_format"]], **fields)

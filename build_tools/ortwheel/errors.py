@@ -1,0 +1,64 @@
+"""Every failure that a user can cause or mend, and how each becomes a message and an exit code."""
+
+import difflib
+import errno
+from collections.abc import Iterable
+
+
+class OrtwheelError(Exception):
+    """A cause, and the next step."""
+
+    exit_code = 1
+
+    def __init__(self, cause: str, hint: str = "") -> None:
+        super().__init__(cause)
+        self.hint = hint
+
+
+class UsageError(OrtwheelError):
+    exit_code = 2
+
+
+class FetchError(OrtwheelError):
+    exit_code = 3
+
+
+class ToolError(OrtwheelError):
+    exit_code = 4
+
+
+class VerifyError(OrtwheelError):
+    exit_code = 5
+
+
+class DiskError(OrtwheelError):
+    exit_code = 6
+
+
+class Interrupted(OrtwheelError):
+    exit_code = 130
+
+
+FULL_DISK_HINT = "Free some space, or move the cache with ORTWHEEL_CACHE and the output with --out."
+
+
+def unknown(what: str, value: str, choices: Iterable[str]) -> UsageError:
+    choices = list(choices)
+    close = difflib.get_close_matches(value.lower(), choices, n=1)
+    guess = f"Did you mean {close[0]}? " if close else ""
+    return UsageError(f"unknown {what} {value!r}", f"{guess}Choose from: {', '.join(choices)}.")
+
+
+def explain(error: OrtwheelError | OSError | KeyboardInterrupt) -> OrtwheelError:
+    if isinstance(error, OrtwheelError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return Interrupted("interrupted", "Nothing half-written was kept. Run the command again to continue.")
+    where = f": {error.filename}" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskError(f"the disk is full{where}", FULL_DISK_HINT)
+    return DiskError(f"{error.strerror or error}{where}", "Check the path and its permissions.")
+
+
+def describe(error: OrtwheelError) -> str:
+    return f"error: {error}" + (f"\n{error.hint}" if error.hint else "")

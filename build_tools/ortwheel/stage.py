@@ -1,0 +1,62 @@
+"""Decides what a wheel holds besides the binding: libraries, licences and its manifest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import files
+from .plan import Plan
+from .resources import PACKAGING
+
+MANIFEST_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Staged:
+    payload: Mapping[str, Path]
+    """By name in the wheel."""
+    licences: Mapping[str, Path]
+    licence_expression: str
+
+
+def stage(plan: Plan, fetched: Mapping[str, Path], work: Path) -> Staged:
+    libraries = {plan.target.library_names[role]: fetched[role] for role in plan.libraries}
+    files.write_json(work / "manifest.json", _manifest(plan, libraries))
+    payload = {**libraries, "manifest.json": work / "manifest.json"}
+    licences = {
+        "LICENSE": PACKAGING / "LICENSE",
+        "onnxruntime/LICENSE": fetched["license"],
+        "onnxruntime/ThirdPartyNotices.txt": fetched["notices"],
+    }
+    return Staged({f"{plan.folder}/{name}": path for name, path in payload.items()}, licences, "MIT")
+
+
+def stage_headers(plan: Plan, fetched: Mapping[str, Path], folder: Path) -> Path:
+    assert plan.headers
+    for role, member in plan.headers.members.items():
+        files.copy(fetched[role], folder / Path(member.path).name)
+    return folder
+
+
+def _manifest(plan: Plan, libraries: Mapping[str, Path]) -> dict[str, object]:
+    """What the runtime reads to choose a core and an add-on without loading either."""
+    archive = plan.archive
+    return {
+        "format": MANIFEST_FORMAT,
+        "name": plan.name,
+        "version": plan.version,
+        "target": plan.target.name,
+        "providers": ["cpu", *plan.target.providers] if plan.is_base else ["cuda"],
+        "cuda": archive.cuda,
+        "generations": [] if plan.is_base else list(archive.generations),
+        "core": {
+            "version": ".".join(archive.version.split(".")[:3]),
+            "sha256": archive.members["core"].sha256,
+        },
+        "roles": {role: plan.target.library_names[role] for role in plan.libraries},
+        "requires": dict(plan.nvidia),
+        "files": {
+            name: {"size": path.stat().st_size, "sha256": files.sha256(path)}
+            for name, path in libraries.items()
+        },
+    }

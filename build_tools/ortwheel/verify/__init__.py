@@ -1,0 +1,84 @@
+"""Checks a finished wheel. It reads only that file, with none of the code that made it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from .. import catalog, files
+from ..errors import VerifyError
+from ..fetch import Fetcher
+from . import archive_checks, binary_checks
+from .report import FAILED, NOT_RUN, PASSED, PROOFS, Check, Failed, NotRun, Report
+from .run_checks import Runs, has_nvidia_gpu
+from .wheel import HINT, Wheel, unpack
+
+INSPECTIONS: dict[str, Callable[[Wheel], str]] = {
+    "record": archive_checks.record,
+    "metadata": archive_checks.metadata,
+    "manifest": archive_checks.manifest,
+    "contents": archive_checks.contents,
+    "exclusions": archive_checks.exclusions,
+    "providers": archive_checks.providers,
+    "licences": archive_checks.licences,
+    "size": archive_checks.size,
+    "architecture": binary_checks.architecture,
+    "system-version": binary_checks.system_version,
+    "dependencies": binary_checks.dependencies,
+    "hardening": binary_checks.hardening,
+    "integrity": binary_checks.integrity,
+}
+BASE_INSPECTIONS: dict[str, Callable[[Wheel], str]] = {"stable-abi": binary_checks.stable_abi}
+
+
+@dataclass(frozen=True)
+class Verifier:
+    fetcher: Fetcher
+
+    def abilities(self) -> object:
+        """What this machine can prove. A remembered verdict holds only while this stays the same."""
+        return catalog.host(), has_nvidia_gpu()
+
+    def verify(self, path: Path, neighbours: Sequence[Path] = ()) -> Report:
+        """An add-on is run with the base wheel that is found among `neighbours`."""
+        if not path.is_file():
+            raise VerifyError(f"{path} is not a file", HINT)
+        digest = files.sha256(path)
+        with self.fetcher.cache.workspace(digest[::-1]) as work:
+            wheel = unpack(path.absolute(), work / "wheel", catalog.load())
+            inspections = INSPECTIONS | (BASE_INSPECTIONS if wheel.is_base else {})
+            checks = [_attempt(name, partial(check, wheel)) for name, check in inspections.items()]
+            sound = all(check.status == PASSED for check in checks)
+
+            runs = Runs(wheel, [each.absolute() for each in neighbours], work, self.fetcher)
+            trials = {"run": runs.on_cpu} | ({} if wheel.is_base else {"run-on-gpu": runs.on_gpu})
+            checks += [_attempt(name, trial if sound else _unsound) for name, trial in trials.items()]
+
+            proof = max(["inspected", *runs.proofs], key=list(PROOFS).index) if sound else "none"
+            manifest, minimum = None, "inspected"
+            with suppress(Failed):
+                manifest, minimum = wheel.manifest, _minimum_proof(wheel)
+        return Report(path.name, path.stat().st_size, digest, proof, minimum, tuple(checks), manifest)
+
+
+def _minimum_proof(wheel: Wheel) -> str:
+    if not wheel.is_base:
+        return "inspected"
+    return wheel.target.minimum_proof["home" if wheel.target.name == catalog.host() else "away"]
+
+
+def _unsound() -> str:
+    raise NotRun("a wheel that fails inspection is not installed")
+
+
+def _attempt(name: str, check: Callable[[], str]) -> Check:
+    try:
+        return Check(name, PASSED, check())
+    except Failed as failure:
+        return Check(name, FAILED, str(failure))
+    except NotRun as reason:
+        return Check(name, NOT_RUN, str(reason))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        # The wheel is anybody's file: a value of the wrong shape is its fault, not a crash of ours.
+        return Check(name, FAILED, f"unexpected content: {error!r}")

@@ -1,0 +1,16 @@
+"""Reads a binary of any format into one shape. Each format has its own small adapter."""
+
+from pathlib import Path
+
+from . import elf
+from .binary import Binary
+
+__all__ = ["Binary", "read"]
+
+_BY_MAGIC = {b"\x7fELF": elf.read}
+
+
+def read(path: Path) -> Binary | None:
+    with path.open("rb") as file:
+        head = file.read(4)
+    return next((reader(path) for magic, reader in _BY_MAGIC.items() if head.startswith(magic)), None)

@@ -1,0 +1,87 @@
+"""Checks that install a wheel in a fresh environment and look at a model's output."""
+
+import json
+import shutil
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..catalog import host
+from ..errors import ToolError
+from ..fetch import Fetcher
+from ..process import run
+from . import environment, probe
+from .environment import Environment
+from .report import Failed, NotRun
+from .wheel import Wheel
+
+TIMEOUT = 600
+
+
+def has_nvidia_gpu() -> bool:
+    try:
+        return bool(shutil.which("nvidia-smi")) and "GPU 0" in run(
+            "nvidia-smi", ["nvidia-smi", "-L"], timeout=60
+        )
+    except ToolError:
+        return False
+
+
+@dataclass
+class Runs:
+    wheel: Wheel
+    neighbours: Sequence[Path]
+    work: Path
+    fetcher: Fetcher
+    proofs: list[str] = field(default_factory=list)
+
+    def on_cpu(self) -> str:
+        """For an add-on: installed beside its base, it does no harm, and its own core runs."""
+        if self.wheel.target.name != host():
+            raise NotRun(f"this machine is {host()}")
+        wheels = self._wheels()
+        core = "base" if self.wheel.is_base else f"cuda{self.wheel.manifest['cuda']}"
+        seen, proof = self._probe(
+            lambda: environment.native(wheels, self.work / "cpu", self.fetcher), "cpu", core
+        )
+        # An add-on's reason to exist, its provider, has not run.
+        self.proofs += [proof] if self.wheel.is_base else []
+        return seen
+
+    def on_gpu(self) -> str:
+        if self.wheel.target.name != host() or not has_nvidia_gpu():
+            raise NotRun(f"it needs a {self.wheel.target.name} machine with an NVIDIA GPU")
+        wheels = self._wheels()
+        seen, _ = self._probe(
+            lambda: environment.native(wheels, self.work / "gpu", self.fetcher, nvidia=True), "cuda", ""
+        )
+        self.proofs.append("gpu")
+        return seen
+
+    def _wheels(self) -> list[Path]:
+        if self.wheel.is_base:
+            return [self.wheel.path]
+        ending = f"-{self.wheel.version}-cp311-abi3-{self.wheel.target.platform}.whl"
+        for path in self.neighbours:
+            if path.name.endswith(ending) and zipfile.is_zipfile(path):
+                return [path, self.wheel.path]
+        raise NotRun(f"its base wheel (*{ending}) is not beside it")
+
+    def _probe(self, install: Callable[[], Environment], provider: str, core: str) -> tuple[str, str]:
+        try:
+            where = install()
+            variables = {"ORTGPU_CORE": core, **where.variables}
+            command = [*where.python, "-I", "-B", probe.__file__, provider]
+            printed = run("running a model", command, env=variables, cwd=self.work, timeout=TIMEOUT)
+            result = json.loads(printed.splitlines()[-1])
+        except ToolError as error:
+            raise Failed(f"{error}: {' '.join(error.hint.splitlines()[-3:])}") from None
+        except (ValueError, IndexError):
+            raise Failed("the model's run printed no result") from None
+        if result["output"] != probe.EXPECTED:
+            raise Failed(f"the model gave {result['output']}, not {probe.EXPECTED}")
+        return (
+            f"right output on {provider}, with Python {result['python']} in {where.description}",
+            where.proof,
+        )

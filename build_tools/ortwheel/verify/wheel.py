@@ -1,0 +1,130 @@
+"""A finished wheel, unpacked, as the checks see it."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+from packaging.metadata import RawMetadata, parse_email
+from packaging.tags import Tag
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from ..catalog import Catalog, Target
+from ..errors import VerifyError
+from . import binaries
+from .binaries import Binary
+from .report import Failed, NotRun
+
+UNPACKED_LIMIT = 2 << 30
+HINT = "Give the path of a .whl file that ortwheel built."
+MANIFEST_KEYS = (
+    "format",
+    "name",
+    "version",
+    "target",
+    "providers",
+    "cuda",
+    "generations",
+    "core",
+    "roles",
+    "requires",
+    "files",
+)
+
+
+@dataclass(frozen=True)
+class Wheel:
+    path: Path
+    name: str
+    version: Version
+    tags: frozenset[Tag]
+    root: Path
+    names: tuple[str, ...]
+    catalog: Catalog
+
+    @property
+    def dist_info(self) -> str:
+        return f"{self.name.replace('-', '_')}-{self.version}.dist-info"
+
+    @property
+    def platform(self) -> str:
+        return min(tag.platform for tag in self.tags)
+
+    @cached_property
+    def target(self) -> Target:
+        """By the tag's system and machine, whatever version of the system it names."""
+        for target in self.catalog.targets.values():
+            if self.platform.startswith(target.platform.partition("_")[0]) and _machine(
+                self.platform
+            ) == _machine(target.platform):
+                return target
+        raise Failed(f"{self.platform} is not the platform of any target")
+
+    @property
+    def is_base(self) -> bool:
+        return "ortgpu/__init__.py" in self.names
+
+    @property
+    def folder(self) -> str:
+        return "ortgpu/libs" if self.is_base else f"ortgpu_addons/{self.name.replace('-', '_')}"
+
+    def read(self, name: str) -> bytes:
+        if name not in self.names:
+            raise Failed(f"{name} is missing")
+        return (self.root / name).read_bytes()
+
+    @cached_property
+    def metadata(self) -> RawMetadata:
+        return parse_email(self.read(f"{self.dist_info}/METADATA"))[0]
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        try:
+            manifest = json.loads(self.read(f"{self.folder}/manifest.json"))
+            return {key: manifest[key] for key in MANIFEST_KEYS} | dict(manifest)
+        except (ValueError, KeyError, TypeError) as error:
+            raise Failed(f"the manifest can't be read: {error!r}") from None
+
+    @cached_property
+    def binaries(self) -> dict[str, Binary]:
+        """Found by their content, whatever they are called."""
+        return {name: binary for name in self.names if (binary := binaries.read(self.root / name))}
+
+    def library(self, role: str) -> Binary | None:
+        return self.binaries.get(f"{self.folder}/{self.target.library_names.get(role)}")
+
+    def require(self, role: str) -> Binary:
+        if binary := self.library(role):
+            return binary
+        raise NotRun(f"the wheel has no {role} library")
+
+
+def _machine(platform: str) -> str:
+    return platform.rpartition("_")[2]
+
+
+def unpack(path: Path, root: Path, catalog: Catalog) -> Wheel:
+    try:
+        name, version, _, tags = parse_wheel_filename(path.name)
+        with zipfile.ZipFile(path) as archive:
+            entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+            _check_entries(entries)
+            archive.extractall(root, entries)
+    except (InvalidWheelFilename, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise VerifyError(f"{path} is not a wheel: {error}", HINT) from None
+    return Wheel(path, name, version, tags, root, tuple(entry.filename for entry in entries), catalog)
+
+
+def _check_entries(entries: list[zipfile.ZipInfo]) -> None:
+    if sum(entry.file_size for entry in entries) > UNPACKED_LIMIT:
+        raise zipfile.BadZipFile(f"it unpacks to more than {UNPACKED_LIMIT} bytes")
+    for name in (entry.filename for entry in entries):
+        windows = PureWindowsPath(name)
+        if windows.anchor or ".." in windows.parts or str(PurePosixPath(name)) != name:
+            raise zipfile.BadZipFile(f"{name!r} is not a plain path inside it")
+    if not any(entry.filename.endswith(".dist-info/WHEEL") for entry in entries):
+        raise zipfile.BadZipFile("it has no WHEEL file")

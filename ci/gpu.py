@@ -1,0 +1,53 @@
+"""Proves built wheels on this machine's NVIDIA GPU: installs them afresh, and runs tests/gpu.
+
+Needs only Python and pip. Arguments that it does not know go to pytest.
+"""
+
+import argparse
+import os
+import platform
+import site
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TEST_PACKAGES = ["huggingface-hub", "onnx", "pytest", "pytest-timeout"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--wheelhouse", type=Path, default=ROOT / "wheelhouse")
+    parser.add_argument("--addon", default="ortgpu_cuda13", help="the add-on's name, as in its file name")
+    parser.add_argument(
+        "--reuse-packages", action="store_true", help="download nothing: use this Python's own packages"
+    )
+    args, pytest_arguments = parser.parse_known_args()
+
+    system = "win" if sys.platform == "win32" else "manylinux"
+    patterns = [f"{name}-*-{system}*_{platform.machine().lower()}.whl" for name in ("ortgpu", args.addon)]
+    wheels = [wheel for pattern in patterns for wheel in args.wheelhouse.glob(pattern)]
+    if len(wheels) != len(patterns):
+        parser.error(f"{args.wheelhouse} must hold one each of {' and '.join(patterns)}: run `nox -s build`")
+
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, symlinks=sys.platform != "win32")
+        paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
+        python = Path(paths["scripts"], "python.exe" if sys.platform == "win32" else "python")
+        extra = ["--no-index", "--no-deps"] if args.reuse_packages else TEST_PACKAGES
+        subprocess.run(
+            [sys.executable, "-m", "pip", "--python", python, "install", "-q", *extra, *wheels], check=True
+        )
+        if args.reuse_packages:
+            Path(paths["purelib"], "reused.pth").write_text("\n".join(site.getsitepackages()))
+        command = [str(python), "-m", "pytest", "-rP", "-o", "testpaths=tests/gpu", *pytest_arguments]
+        return subprocess.run(
+            command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+        ).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# What the full test suite needs beyond Python, on Debian or Ubuntu.
+set -euo pipefail
+
+packages=(gcc git strace)
+sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
+  $sudo apt-get update -q
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "${packages[@]}"
+fi

@@ -1,0 +1,62 @@
+"""The project's commands. Each session installs the toolkit and hands it the arguments."""
+
+import hashlib
+import sys
+from pathlib import Path
+
+import nox
+
+nox.needs_version = ">=2025.2.9"
+nox.options.default_venv_backend = "venv"
+nox.options.reuse_existing_virtualenvs = True
+nox.options.sessions = ["lint", "tests"]
+
+ROOT = Path(__file__).parent
+
+
+def install(session: nox.Session, *groups: str) -> None:
+    """Install the toolkit and dependency groups, unless pyproject.toml is as it was last time."""
+    project = ROOT / "pyproject.toml"
+    wanted = hashlib.sha256(project.read_bytes() + repr((ROOT, groups, sys.version)).encode()).hexdigest()
+    stamp = Path(session.virtualenv.location, "installed.sha256")
+    if not stamp.exists() or stamp.read_text() != wanted:
+        extra = nox.project.dependency_groups(nox.project.load_toml(project), *groups)
+        session.install("--no-compile", "--editable", ".", *extra)
+        stamp.write_text(wanted)
+
+
+@nox.session
+def build(session: nox.Session) -> None:
+    """Build and verify wheels. Takes the flags of `ortwheel build`."""
+    install(session)
+    session.run("ortwheel", "build", *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests, which build the wheels they need. Takes pytest's arguments."""
+    install(session, "test")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def gpu(session: nox.Session) -> None:
+    """Prove the wheels in wheelhouse/ on this machine's GPU."""
+    install(session)
+    session.run("python", "ci/gpu.py", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style everywhere, and types in the source."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Measure size and speed beside the official wheels."""
+    install(session, "test")
+    session.run("python", "-m", "benchmarks", *session.posargs)

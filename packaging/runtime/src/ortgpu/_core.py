@@ -1,0 +1,133 @@
+"""The process's one core: picked and loaded on first use, then called through `api`."""
+
+import ctypes
+import os
+import sys
+from _thread import RLock
+from collections.abc import Callable
+from typing import Any
+
+from . import _manifest, _native
+from ._errors import ProviderError, from_status
+from ._loader import Library
+from ._manifest import Manifest
+from ._native import OUT, Handle
+
+WARNING_SEVERITY = 2
+_BLOCKING = ("CreateSessionFromArray", "CreateSession", "Run")
+"""Calls that may take long. The others keep the GIL, which is what makes them safe from threads."""
+
+_lock = RLock()
+_loaded: "Core | None" = None
+
+
+class Core:
+    def __init__(self, manifest: Manifest) -> None:
+        manifest.check_files()
+        self.manifest = manifest
+        shared = any("core" not in addon.roles for addon in _manifest.addons()[0])
+        # The core reads this once, as it starts. A user who wants telemetry sets it to 0.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        try:
+            self.library = Library(manifest, shared=shared and manifest is _manifest.base())
+            self.entries = _native.attach(self.library.address("OrtGetApiBase"), from_status)
+        except OSError as error:
+            raise _manifest.damaged(manifest.name, f"its core does not load ({error})") from None
+        # Never released: sessions may be alive at exit, and they need it.
+        self.env: int = self.function("CreateEnv")(WARNING_SEVERITY, "ortgpu", OUT)
+        if os.environ["ORT_DISABLE_TELEMETRY"] != "0":
+            self.function("DisableTelemetryEvents")(self.env)
+        self.allocator: int = self.function("GetAllocatorWithDefaultOptions")(OUT)
+        self.cpu_memory: int = self.function("CreateCpuMemoryInfo")(0, 0, OUT)
+
+    def function(self, name: str) -> Callable[..., Any]:
+        address, returns_status = self.entries[name]
+        return _native.bind(address, status=bool(returns_status), blocking=name in _BLOCKING)
+
+
+def loaded() -> Core | None:
+    return _loaded
+
+
+def core(needed: Manifest | None = None) -> Core:
+    """The core, loaded now if none is. `needed` is the wheel whose provider is about to be used."""
+    global _loaded
+    if _loaded is None:
+        with _lock:
+            _loaded = _loaded or Core(_choose(needed))
+    if needed and needed.core_sha256 != _loaded.manifest.core_sha256:
+        raise other_core(needed, _loaded.manifest)
+    return _loaded
+
+
+def other_core(needed: Manifest, actual: Manifest) -> ProviderError:
+    return ProviderError(
+        "other-core",
+        f"{needed.name} needs its own core ({needed.core_version}), but this process uses that of "
+        f"{actual.name} ({actual.core_version}), and a process has only one.",
+        f"Make this session first, or start Python with ORTGPU_CORE={_core_name(needed)}.",
+    )
+
+
+def _core_name(manifest: Manifest) -> str:
+    return "base" if "cpu" in manifest.providers else f"cuda{manifest.cuda}"
+
+
+def _holder(manifest: Manifest) -> Manifest:
+    return manifest if "core" in manifest.roles else _manifest.base()
+
+
+def _choose(needed: Manifest | None) -> Manifest:
+    if name := os.environ.get("ORTGPU_CORE", "").strip().lower():
+        cores = {_core_name(each): _holder(each) for each in (_manifest.base(), *_manifest.addons()[0])}
+        if name not in cores:
+            raise ProviderError(
+                "no-core", f"ORTGPU_CORE={name} names no installed core.", f"Choose from: {', '.join(cores)}."
+            )
+        return cores[name]
+    return _holder(needed) if needed else _manifest.base()
+
+
+class _Api:
+    """`api.Name(...)` calls the C API's function of that name. See call.c for how arguments pass."""
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        function = core().function(name)
+        setattr(self, name, function)
+        return function
+
+
+api = _Api()
+
+
+def own(kind: str, pointer: int, owner: object = None) -> Handle:
+    """Take charge of an Ort<kind>. `owner` is whatever must outlive it."""
+    return Handle(pointer, core().entries[f"Release{kind}"][0], owner, kind == "Session")
+
+
+def text(pointer: int) -> str:
+    """A string that the core keeps."""
+    return ctypes.string_at(pointer).decode(errors="replace") if pointer else ""
+
+
+def take_text(pointer: int) -> str:
+    """A string that the core's allocator made for us."""
+    value = text(pointer)
+    api.AllocatorFree(core().allocator, pointer)
+    return value
+
+
+def words(pointer: int, count: int) -> list[int]:
+    return list((ctypes.c_int64 * count).from_address(pointer)) if count else []
+
+
+def native_path(path: "str | os.PathLike[str]") -> bytes:
+    """A path as the core takes it: wide characters on Windows, the file system's bytes elsewhere."""
+    name = os.fsdecode(path)
+    if "\0" in name:
+        raise ValueError(f"{name!r} holds a NUL character")
+    return (
+        (name + "\0").encode("utf-16-le", "surrogatepass") if sys.platform == "win32" else os.fsencode(name)
+    )

@@ -1,0 +1,1 @@
+"""Everything about CUDA. Nothing here is imported until a program asks for it."""

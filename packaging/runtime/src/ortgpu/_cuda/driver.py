@@ -1,0 +1,81 @@
+"""What NVIDIA's driver says of this machine."""
+
+import ctypes
+import os
+import sys
+from typing import NamedTuple
+
+from .._errors import ProviderError
+
+LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_NO_DEVICE = 100
+_MAJOR, _MINOR = 75, 76
+
+
+class Gpu(NamedTuple):
+    name: str
+    generation: int
+    """The compute capability, as in sm89."""
+
+
+def load() -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(LIBRARY)
+    except OSError:
+        raise ProviderError(
+            "no-driver",
+            f"NVIDIA's driver is not installed: {LIBRARY} does not load.",
+            "Install the driver. In a container, pass the GPU in (docker run --gpus all). Check it with:",
+            "nvidia-smi",
+        ) from None
+
+
+def version() -> tuple[int, int]:
+    """The newest CUDA that the driver runs. Asking does not start CUDA."""
+    number = ctypes.c_int()
+    load().cuDriverGetVersion(ctypes.byref(number))
+    return number.value // 1000, number.value % 1000 // 10
+
+
+def gpus() -> list[Gpu]:
+    """The visible GPUs, by device id. This starts CUDA in the process."""
+    driver = load()
+    count = ctypes.c_int()
+    status = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    if status not in (0, _NO_DEVICE):
+        name = ctypes.c_char_p()
+        driver.cuGetErrorName(status, ctypes.byref(name))
+        raise ProviderError(
+            "driver-fault",
+            f"NVIDIA's driver does not start: {(name.value or b'error').decode()} ({status}).",
+            "A driver that was just upgraded needs a reboot, and a process forked after its parent used CUDA "
+            "needs the 'spawn' start method. Check the driver with:",
+            "nvidia-smi",
+        )
+    if not count.value:
+        raise no_gpu()
+    return [_gpu(driver, index) for index in range(count.value)]
+
+
+def no_gpu() -> ProviderError:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return ProviderError(
+            "no-gpu", "NVIDIA's driver finds no GPU.", "See what it finds with:", "nvidia-smi"
+        )
+    return ProviderError(
+        "hidden-gpu",
+        f"CUDA_VISIBLE_DEVICES={visible!r} hides every GPU.",
+        "Name a GPU in it, or remove it:",
+        "set CUDA_VISIBLE_DEVICES=" if sys.platform == "win32" else "unset CUDA_VISIBLE_DEVICES",
+    )
+
+
+def _gpu(driver: ctypes.CDLL, index: int) -> Gpu:
+    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    name = ctypes.create_string_buffer(256)
+    driver.cuDeviceGet(ctypes.byref(device), index)
+    driver.cuDeviceGetName(name, len(name), device)
+    driver.cuDeviceGetAttribute(ctypes.byref(major), _MAJOR, device)
+    driver.cuDeviceGetAttribute(ctypes.byref(minor), _MINOR, device)
+    return Gpu(name.value.decode(errors="replace"), major.value * 10 + minor.value)

@@ -1,0 +1,91 @@
+"""Finds NVIDIA's libraries, and loads them by path so that the provider gets those very files.
+
+NVIDIA's cuda-pathfinder can't be told which CUDA major to take, and finds a library only by loading it.
+We must do both: CUDA 12 and 13 may be installed together, and listing providers loads nothing.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .._errors import ProviderError
+from .._loader import loaded_path
+from .._manifest import Manifest
+from .._shell import pip_install
+
+
+class Library(NamedTuple):
+    package: str
+    """Its key in an add-on's requirements."""
+    file: str
+    optional: bool
+    """Whether the provider starts without it."""
+
+
+class Found(NamedTuple):
+    path: str
+    origin: str
+
+
+def catalogue(cuda: int) -> list[Library]:
+    """In the order of loading: each library comes after those that it needs."""
+    lazy = cuda >= 13
+    rows = [
+        ("cudart", "cudart", cuda, False),
+        ("cublas", "cublasLt", cuda, False),
+        ("cublas", "cublas", cuda, False),
+        ("curand", "curand", 10, False),
+        ("nvrtc", "nvrtc", cuda, True),
+        ("cufft", "cufft", cuda - 1, lazy),
+        ("cudnn", "cudnn", 9, lazy),
+    ]
+    return [Library(package, f"lib{name}.so.{major}", optional) for package, name, major, optional in rows]
+
+
+def find(library: Library, cuda: int) -> Found | None:
+    if path := loaded_path(library.file):
+        return Found(path, "process")
+    for origin, folder in _folders(library.package, cuda):
+        if os.path.isfile(path := os.path.join(folder, library.file)):
+            return Found(path, origin)
+    return None
+
+
+def _folders(package: str, cuda: int) -> Iterator[tuple[str, str]]:
+    old_name = {"cudart": "cuda_runtime", "nvrtc": "cuda_nvrtc"}.get(package, package)
+    for entry in sys.path:
+        for name in (f"cu{cuda}", old_name):
+            yield "pip", os.path.join(os.path.abspath(entry), "nvidia", name, "lib")
+    for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep):
+        if folder:
+            yield "system", folder
+    yield "system", "/usr/local/cuda/lib64"
+
+
+def locate(addon: Manifest) -> dict[Library, Found]:
+    assert addon.cuda
+    found = {library: find(library, addon.cuda) for library in catalogue(addon.cuda)}
+    if missing := [library for library, where in found.items() if not where and not library.optional]:
+        raise ProviderError(
+            "no-libraries",
+            f"{addon.name} needs CUDA {addon.cuda}'s {', '.join(library.file for library in missing)}.",
+            "Install NVIDIA's wheels:",
+            pip_install(*dict.fromkeys(addon.requires[library.package] for library in missing)),
+        )
+    return {library: where for library, where in found.items() if where}
+
+
+def load(addon: Manifest) -> None:
+    for library, found in locate(addon).items():
+        try:
+            ctypes.CDLL(found.path)
+        except OSError as error:
+            if not library.optional:
+                raise ProviderError(
+                    "bad-library",
+                    f"{found.path} does not load: {error}.",
+                    "Install it again:",
+                    pip_install("--force-reinstall", addon.requires[library.package]),
+                ) from None

@@ -1,0 +1,21 @@
+"""The official enums. Their values are the C API's."""
+
+from enum import IntEnum
+
+
+class _Enum(IntEnum):
+    def __str__(self) -> str:
+        return f"{type(self).__name__}.{self.name}"
+
+
+class GraphOptimizationLevel(_Enum):
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(_Enum):
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1

@@ -1,0 +1,79 @@
+"""What the installed wheels say of themselves. Reading this loads no library."""
+
+import json
+import os
+import sys
+from functools import cache
+from typing import Any
+
+from ._errors import ProviderError
+
+FORMAT = 1
+ADDON_FOLDER = "ortgpu_addons"
+_PACKAGE = os.path.dirname(os.path.abspath(__file__))
+
+
+class Manifest:
+    def __init__(self, folder: str, data: dict[str, Any]) -> None:
+        self.folder = folder
+        self.name: str = data["name"]
+        self.version: str = data["version"]
+        self.target: str = data["target"]
+        self.providers: list[str] = data["providers"]
+        self.cuda: int | None = data["cuda"]
+        self.generations: list[int] = data["generations"]
+        self.core_version: str = data["core"]["version"]
+        self.core_sha256: str = data["core"]["sha256"]
+        self.roles: dict[str, str] = data["roles"]
+        self.requires: dict[str, str] = data["requires"]
+        self.files: dict[str, dict[str, Any]] = data["files"]
+
+    def path(self, role: str) -> str:
+        return os.path.join(self.folder, self.roles[role])
+
+    def check_files(self) -> None:
+        """By size alone: hashing would cost more than making a session."""
+        for name, expected in self.files.items():
+            path = os.path.join(self.folder, name)
+            if not os.path.isfile(path):
+                raise damaged(self.name, f"{path} is missing")
+            if (size := os.path.getsize(path)) != expected["size"]:
+                raise damaged(self.name, f"{path} has {size} bytes, not {expected['size']}")
+
+
+def damaged(name: str, detail: str) -> ProviderError:
+    return ProviderError("damaged", f"{name} is damaged: {detail}.", "Install its wheel again.")
+
+
+def read(folder: str) -> Manifest:
+    path = os.path.join(folder, "manifest.json")
+    try:
+        with open(path, "rb") as file:
+            data = json.load(file)
+        if data["format"] > FORMAT:
+            raise ProviderError("version", f"{path} was written for a newer ortgpu.", "Upgrade ortgpu.")
+        return Manifest(folder, data)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged(os.path.basename(folder), f"{path} can't be read ({error})") from None
+
+
+@cache
+def base() -> Manifest:
+    return read(os.path.join(_PACKAGE, "libs"))
+
+
+def addons() -> tuple[list[Manifest], list[ProviderError]]:
+    """The add-ons on the import path, and what is wrong with those that can't be read."""
+    folders: dict[str, str] = {}
+    for entry in (os.path.dirname(_PACKAGE), *sys.path):
+        parent = os.path.join(os.path.abspath(entry), ADDON_FOLDER)
+        for name in sorted(os.listdir(parent)) if os.path.isdir(parent) else ():
+            if os.path.isfile(os.path.join(parent, name, "manifest.json")):
+                folders.setdefault(name, os.path.join(parent, name))
+    found, problems = [], []
+    for folder in folders.values():
+        try:
+            found.append(read(folder))
+        except ProviderError as problem:
+            problems.append(problem)
+    return found, problems

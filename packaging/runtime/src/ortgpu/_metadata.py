@@ -1,0 +1,100 @@
+"""What a session says of its model: inputs, outputs, and where its nodes run."""
+
+import numpy as np
+
+from . import _dtypes
+from ._core import api, core, own, take_text, text, words
+from ._native import OUT, Handle
+
+TENSOR, SEQUENCE, MAP, OPAQUE, SPARSE, OPTIONAL = range(1, 7)
+ASSIGNMENT_KEY = "session.record_ep_graph_assignment_info"
+_GETTERS = {
+    "input": ("SessionGetInputCount", "SessionGetInputName", "SessionGetInputTypeInfo"),
+    "output": ("SessionGetOutputCount", "SessionGetOutputName", "SessionGetOutputTypeInfo"),
+}
+
+Shape = list[int | str | None]
+
+
+class NodeArg:
+    """An input or output. A dimension is a number, a name, or None if the model does not say."""
+
+    __slots__ = ("name", "shape", "type")
+
+    def __init__(self, name: str, type: str, shape: Shape) -> None:
+        self.name, self.type, self.shape = name, type, shape
+
+    def __repr__(self) -> str:
+        return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
+
+
+class OrtEpAssignedNode:
+    __slots__ = ("domain", "name", "op_type")
+
+    def __init__(self, node: int) -> None:
+        self.name = text(api.EpAssignedNode_GetName(node, OUT))
+        self.domain = text(api.EpAssignedNode_GetDomain(node, OUT))
+        self.op_type = text(api.EpAssignedNode_GetOperatorType(node, OUT))
+
+
+class OrtEpAssignedSubgraph:
+    __slots__ = ("_nodes", "ep_name")
+
+    def __init__(self, subgraph: int) -> None:
+        self.ep_name = text(api.EpAssignedSubgraph_GetEpName(subgraph, OUT))
+        self._nodes = [
+            OrtEpAssignedNode(n) for n in words(*api.EpAssignedSubgraph_GetNodes(subgraph, OUT, OUT))
+        ]
+
+    def get_nodes(self) -> list[OrtEpAssignedNode]:
+        return list(self._nodes)
+
+
+def assignments(session: Handle) -> list[OrtEpAssignedSubgraph]:
+    return [
+        OrtEpAssignedSubgraph(each)
+        for each in words(*api.Session_GetEpGraphAssignmentInfo(session, OUT, OUT))
+    ]
+
+
+def node_args(session: Handle, kind: str) -> list[NodeArg]:
+    count, name, type_info = (getattr(api, getter) for getter in _GETTERS[kind])
+    return [
+        NodeArg(
+            take_text(name(session, index, core().allocator, OUT)), *describe(type_info(session, index, OUT))
+        )
+        for index in range(count(session, OUT))
+    ]
+
+
+def describe(type_info: int) -> tuple[str, Shape]:
+    """A type as ONNX spells it, and its shape. Releases the OrtTypeInfo."""
+    info = own("TypeInfo", type_info)
+    kind = api.GetOnnxTypeFromTypeInfo(info, OUT)
+    if kind in (TENSOR, SPARSE):
+        tensor = api.CastTypeInfoToTensorInfo(info, OUT)
+        element = _dtypes.name(api.GetTensorElementType(tensor, OUT))
+        return f"{'sparse_' if kind == SPARSE else ''}tensor({element})", _shape(tensor)
+    if kind == SEQUENCE:
+        inner = api.GetSequenceElementType(api.CastTypeInfoToSequenceTypeInfo(info, OUT), OUT)
+        return f"seq({describe(inner)[0]})", []
+    if kind == MAP:
+        mapping = api.CastTypeInfoToMapTypeInfo(info, OUT)
+        key = _dtypes.name(api.GetMapKeyType(mapping, OUT))
+        return f"map({key},{describe(api.GetMapValueType(mapping, OUT))[0]})", []
+    if kind == OPTIONAL:
+        inner = api.GetOptionalContainedTypeInfo(api.CastTypeInfoToOptionalTypeInfo(info, OUT), OUT)
+        name, shape = describe(inner)
+        return f"optional({name})", shape
+    return "opaque", []
+
+
+def _shape(tensor: int) -> Shape:
+    rank = api.GetDimensionsCount(tensor, OUT)
+    sizes, names = np.zeros((2, rank), np.int64)
+    api.GetDimensions(tensor, sizes, rank)
+    api.GetSymbolicDimensions(tensor, names, rank)
+    return [
+        size if size >= 0 else text(name) or None
+        for size, name in zip(sizes.tolist(), names.tolist(), strict=True)
+    ]

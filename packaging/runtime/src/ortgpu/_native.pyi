@@ -1,0 +1,34 @@
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+OUT: Final[object]
+
+class Handle:
+    def __init__(
+        self, pointer: int, release: int = 0, owner: object = None, blocking: bool = False
+    ) -> None: ...
+    @property
+    def address(self) -> int: ...
+    @property
+    def owner(self) -> Any: ...
+
+class Runner:
+    _route: tuple[Handle, tuple[str, ...], int] | None
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None
+    ) -> list[Any]: ...
+
+def attach(
+    get_api_base: int, make_exception: Callable[[int, bytes], Exception]
+) -> dict[str, tuple[int, int]]: ...
+def bind(
+    address: int,
+    *,
+    status: bool = False,
+    blocking: bool = False,
+    on_error: Callable[[int], object] | None = None,
+) -> Callable[..., Any]: ...
+def view(address: int, size: int, owner: object) -> NDArray[np.uint8]: ...

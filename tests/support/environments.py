@@ -1,0 +1,49 @@
+"""Fresh environments, and programs run in them."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def run_python(python, code, *arguments, env=None, prefix=(), check=True, cwd=None):
+    """Run a program in a child process. A variable set to None is removed."""
+    variables = {key: str(value) for key, value in (os.environ | (env or {})).items() if value is not None}
+    command = [*prefix, python, "-c", textwrap.dedent(code), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=variables, cwd=cwd, timeout=600)
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@dataclass
+class Environment:
+    root: Path
+
+    @classmethod
+    def create(cls, root, *wheels, python=sys.executable):
+        """With numpy, and these wheels without their dependencies."""
+        subprocess.run([python, "-m", "venv", "--without-pip", root], check=True)
+        environment = cls(Path(root))
+        environment.install("numpy", *wheels)
+        return environment
+
+    @property
+    def python(self):
+        return self.root / "bin" / "python"
+
+    @property
+    def site(self):
+        return next(self.root.glob("lib/python*/site-packages"))
+
+    def pip(self, *arguments):
+        command = [sys.executable, "-m", "pip", "--python", self.python, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": ""})
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def install(self, *requirements):
+        self.pip("install", "--no-deps", "--no-compile", *requirements)
+
+    def run(self, code, *arguments, env=None, **options):
+        return run_python(self.python, code, *arguments, env={"PYTHONPATH": None} | (env or {}), **options)

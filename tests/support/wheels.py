@@ -1,0 +1,37 @@
+"""Real wheels for the tests. They come from the user's cache, so only the first run builds them."""
+
+import atexit
+import functools
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def ortwheel(*arguments, env=None, **options):
+    command = [sys.executable, "-m", "ortwheel", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), **options)
+
+
+@functools.cache
+def build(*flags):
+    """The folder that `ortwheel build` fills, given these flags. Treat it as read-only."""
+    out = Path(tempfile.mkdtemp(prefix="ortwheel-tests-"))
+    atexit.register(shutil.rmtree, out, ignore_errors=True)
+    done = ortwheel("build", "--out", out, *flags)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+def base(target="linux-x86_64"):
+    [wheel] = build("--target", target, "--cuda", "none").glob("*.whl")
+    return wheel
+
+
+def addon(target="linux-x86_64", cuda=13):
+    [wheel] = build("--target", target, "--cuda", str(cuda)).glob("ortgpu_cuda*.whl")
+    return wheel
