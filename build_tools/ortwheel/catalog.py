@@ -1,6 +1,7 @@
 """`pins.toml` and `targets.toml` as frozen values."""
 
 import platform
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ class Member:
     size: int
     sha256: str
 
+    def __post_init__(self) -> None:
+        _check_pin(self.path, self.size, self.sha256)
+
 
 @dataclass(frozen=True)
 class Archive:
@@ -32,6 +36,15 @@ class Archive:
     members: Mapping[str, Member]
     cuda: int | None = None
     generations: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_pin(self.file, self.size, self.sha256)
+
+
+def _check_pin(name: object, size: object, sha256: str) -> None:
+    # A hash becomes a file's name in the cache.
+    if not (isinstance(name, str) and isinstance(size, int) and re.fullmatch("[0-9a-f]{64}", sha256)):
+        raise ValueError(f"{name} needs a size in bytes and a sha256 of 64 lower-case hex digits")
 
 
 @dataclass(frozen=True)
@@ -69,7 +82,7 @@ def load(pins_file: Path | None = None) -> Catalog:
     try:
         archives = {name: _archive(name, row) for name, row in pins["archives"].items()}
         version = pins["version"]
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UsageError(f"{pins_file} is not a pins file: {error}", "See docs/building.md.") from None
     targets = {name: _target(name, row, data["library_names"]) for name, row in data["targets"].items()}
     return Catalog(version, archives, targets, {int(major): row for major, row in data["nvidia"].items()})

@@ -26,11 +26,9 @@ def test_minilm_runs_on_cuda_with_the_cpus_outputs():
     groups = session.get_provider_graph_assignment_info()
     on_cuda = [node.op_type for group in groups if group.ep_name == CUDA for node in group.get_nodes()]
     on_cpu = {node.op_type for group in groups if group.ep_name != CUDA for node in group.get_nodes()}
-    print(
-        f"{len(on_cuda)} nodes on CUDA; on the CPU: {sorted(on_cpu)}; error {abs(actual - expected).max():.1e}"
-    )
+    print(len(on_cuda), "nodes on CUDA; largest difference from the CPU:", abs(actual - expected).max())
     assert on_cuda.count("MatMul") == 48
-    assert on_cpu <= {"Gather", "Unsqueeze", "Concat", "Cast", "Add", "Equal", "Where", "Reshape", "Mul"}
+    assert on_cpu <= {"Gather", "Unsqueeze"}, "only shape arithmetic may stay on the CPU"
     np.testing.assert_allclose(actual, expected, atol=1e-4)
 
 
@@ -45,7 +43,8 @@ def test_g2_pips_libraries_are_found_with_no_library_path():
         import numpy, ortgpu
         from support import models
         ortgpu.InferenceSession(models.double(), providers=["cuda"]).run(None, {"x": numpy.ones((1, 2), "f")})
-        print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcublas" in line or "libcudart" in line})
+        mapped = {line.split()[-1] for line in open("/proc/self/maps")}
+        print(*(path for path in mapped if "libcublas" in path or "libcudart" in path))
     """
     done = run_python(sys.executable, code, env={"LD_LIBRARY_PATH": None})
     assert ["/site-packages/nvidia/" in path for path in done.stdout.split()] == [True] * 3
