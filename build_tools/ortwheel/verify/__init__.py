@@ -1,5 +1,6 @@
 """Checks a finished wheel. It reads only that file, with none of the code that made it."""
 
+import csv
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -79,6 +80,6 @@ def _attempt(name: str, check: Callable[[], str]) -> Check:
         return Check(name, FAILED, str(failure))
     except NotRun as reason:
         return Check(name, NOT_RUN, str(reason))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, csv.Error) as error:
         # The wheel is anybody's file: a value of the wrong shape is its fault, not a crash of ours.
         return Check(name, FAILED, f"unexpected content: {error!r}")

@@ -11,7 +11,7 @@ from .. import files
 from ..console import megabytes
 from .policy import POLICY, matches
 from .report import Failed, fail_on
-from .wheel import Wheel
+from .wheel import MANIFEST_FORMAT, Wheel
 
 
 def record(wheel: Wheel) -> str:
@@ -41,6 +41,8 @@ def metadata(wheel: Wheel) -> str:
     tags = set(message_from_bytes(wheel.read(f"{wheel.dist_info}/WHEEL")).get_all("Tag", []))
     if tags != set(map(str, wheel.tags)):
         raise Failed(f"WHEEL has the tags {sorted(tags)}, and the file name has others")
+    if len({tag.platform for tag in wheel.tags}) > 1:
+        raise Failed("it is tagged for several platforms, and its binaries are for one")
     return f"{parsed.name} {parsed.version}"
 
 
@@ -59,7 +61,14 @@ def manifest(wheel: Wheel) -> str:
         for name in sorted(actual.keys() | data["files"].keys())
         if actual.get(name) != data["files"].get(name)
     ]
-    expected = {"name": wheel.name, "version": str(wheel.version), "target": wheel.target.name}
+    expected = {
+        "format": MANIFEST_FORMAT,
+        "name": wheel.name,
+        "version": str(wheel.version),
+        "target": wheel.target.name,
+        "providers": ["cpu", *wheel.target.providers] if wheel.is_base else ["cuda"],
+        "roles": {role: name for role, name in wheel.target.library_names.items() if name in actual},
+    }
     faults += [
         f"its {key} is {data[key]}, not {value}" for key, value in expected.items() if data[key] != value
     ]
@@ -116,6 +125,11 @@ def exclusions(wheel: Wheel) -> str:
     forbidden = [*POLICY["nvidia"], *POLICY["libraries"]["driver"], *POLICY["libraries"]["never"]]
     forbidden += ["*providers_cuda*", "*providers_tensorrt*"] if wheel.is_base else []
     faults = [f"{name} may not be bundled" for name in wheel.names if matches(name, forbidden)]
+    faults += [
+        f"{name} is {each.own_name}, which may not be bundled"
+        for name, each in wheel.binaries.items()
+        if matches(each.own_name, forbidden) and not matches(name, forbidden)
+    ]
     if wheel.is_base:
         faults += [
             f"{name} is a provider" for name, each in wheel.binaries.items() if "GetProvider" in each.exports

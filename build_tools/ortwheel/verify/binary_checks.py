@@ -1,5 +1,6 @@
 """Checks on each binary in a wheel. Each returns what it saw, or raises Failed."""
 
+import posixpath
 from pathlib import PurePosixPath
 
 from packaging.requirements import Requirement
@@ -35,14 +36,26 @@ def system_version(wheel: Wheel) -> str:
 
 def dependencies(wheel: Wheel) -> str:
     """Each needed library is part of the system, bundled beside its user, or in a required wheel."""
-    required = [Requirement(each).name for each in wheel.metadata.get("requires_dist", [])]
+    # One with a marker may not be installed.
+    declared = [each for each in map(Requirement, wheel.metadata.get("requires_dist", [])) if not each.marker]
+    required = [each.name for each in declared]
     allowed = list(POLICY["libraries"]["system"][wheel.target.binary_format])
     if not wheel.is_base:
         allowed += POLICY["libraries"]["driver"]
         allowed += [
             file for file, name in POLICY["nvidia"].items() if any(r.startswith(name) for r in required)
         ]
-    faults = []
+    if wheel.is_base:
+        faults = [] if "numpy" in required else ["numpy is not declared"]
+    else:
+        # The provider opens cuDNN and others as it runs, so its own tables don't name them.
+        promised = [
+            *wheel.catalog.nvidia[wheel.manifest["cuda"]].values(),
+            *wheel.manifest["requires"].values(),
+        ]
+        faults = [
+            f"{each} is not declared" for each in sorted(set(promised)) if Requirement(each) not in declared
+        ]
     for name, binary in wheel.binaries.items():
         folder = PurePosixPath(name).parent
         beside = [path.name.lower() for path in map(PurePosixPath, wheel.binaries) if path.parent == folder]
@@ -56,7 +69,14 @@ def dependencies(wheel: Wheel) -> str:
 
 
 def hardening(wheel: Wheel) -> str:
-    fail_on([f"{name} {hazard}" for name, binary in wheel.binaries.items() for hazard in binary.hazards])
+    faults = [f"{name} {hazard}" for name, binary in wheel.binaries.items() for hazard in binary.hazards]
+    faults += [
+        f"{name} searches {folder}, which is outside site-packages (RPATH)"
+        for name, binary in wheel.binaries.items()
+        for folder in binary.searches
+        if posixpath.normpath(PurePosixPath(name).parent / folder).split("/")[0] == ".."
+    ]
+    fail_on(faults)
     return "no executable stack, no search path outside the wheel"
 
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,15 @@ def has_nvidia_gpu() -> bool:
         )
     except ToolError:
         return False
+
+
+def _core_of_base(path: Path) -> str | None:
+    """The hash of a base wheel's core. None for any other file."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return str(json.loads(archive.read("ortgpu/libs/manifest.json"))["core"]["sha256"])
+    except (OSError, zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError):
+        return None
 
 
 @dataclass
@@ -64,7 +74,9 @@ class Runs:
             return [self.wheel.path]
         ending = f"-{self.wheel.version}-cp311-abi3-{self.wheel.target.platform}.whl"
         for path in self.neighbours:
-            if path.name.endswith(ending) and zipfile.is_zipfile(path):
+            if path.name.endswith(ending) and (core := _core_of_base(path)):
+                if not self.wheel.library("core") and core != self.wheel.manifest["core"]["sha256"]:
+                    raise Failed(f"it was built for another core than that of {path.name}")
                 return [path, self.wheel.path]
         raise NotRun(f"its base wheel (*{ending}) is not beside it")
 

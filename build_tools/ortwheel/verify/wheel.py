@@ -1,6 +1,8 @@
 """A finished wheel, unpacked, as the checks see it."""
 
+import errno
 import json
+import lzma
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -10,7 +12,7 @@ from typing import Any
 
 from packaging.metadata import RawMetadata, parse_email
 from packaging.tags import Tag
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from ..catalog import Catalog, Target
@@ -20,7 +22,10 @@ from .binaries import Binary
 from .report import Failed, NotRun
 
 UNPACKED_LIMIT = 2 << 30
+_ARCHIVE_ERRNOS = (None, errno.EINVAL, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
+"""What a bad stream, offset or name in an archive causes. Any other OSError is this machine's."""
 HINT = "Give the path of a .whl file that ortwheel built."
+MANIFEST_FORMAT = 1
 MANIFEST_KEYS = (
     "format",
     "name",
@@ -86,7 +91,7 @@ class Wheel:
         try:
             manifest = json.loads(self.read(f"{self.folder}/manifest.json"))
             return {key: manifest[key] for key in MANIFEST_KEYS} | dict(manifest)
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise Failed(f"the manifest can't be read: {error!r}") from None
 
     @cached_property
@@ -112,9 +117,19 @@ def unpack(path: Path, root: Path, catalog: Catalog) -> Wheel:
         name, version, _, tags = parse_wheel_filename(path.name)
         with zipfile.ZipFile(path) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
-            _check_entries(entries)
+            _check_entries(archive.infolist())
             archive.extractall(root, entries)
-    except (InvalidWheelFilename, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (
+        ValueError,
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        EOFError,
+        RuntimeError,
+        OSError,
+    ) as error:
+        if isinstance(error, OSError) and error.errno not in _ARCHIVE_ERRNOS:
+            raise
         raise VerifyError(f"{path} is not a wheel: {error}", HINT) from None
     return Wheel(path, name, version, tags, root, tuple(entry.filename for entry in entries), catalog)
 
@@ -122,7 +137,7 @@ def unpack(path: Path, root: Path, catalog: Catalog) -> Wheel:
 def _check_entries(entries: list[zipfile.ZipInfo]) -> None:
     if sum(entry.file_size for entry in entries) > UNPACKED_LIMIT:
         raise zipfile.BadZipFile(f"it unpacks to more than {UNPACKED_LIMIT} bytes")
-    for name in (entry.filename for entry in entries):
+    for name in (entry.filename.removesuffix("/") for entry in entries):
         windows = PureWindowsPath(name)
         if windows.anchor or ".." in windows.parts or str(PurePosixPath(name)) != name:
             raise zipfile.BadZipFile(f"{name!r} is not a plain path inside it")

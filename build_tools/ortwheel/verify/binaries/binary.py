@@ -15,3 +15,7 @@ class Binary:
     """The oldest release that will do, of each part of the system: GLIBC, GLIBCXX, Windows, macOS."""
     hazards: tuple[str, ...] = ()
     damage: tuple[str, ...] = ()
+    own_name: str = ""
+    """The name that it was linked under, which renaming the file does not change."""
+    searches: tuple[str, ...] = ()
+    """Where it looks for libraries, relative to its own folder. Any other search path is a hazard."""
