@@ -33,6 +33,13 @@ def build(session: nox.Session) -> None:
 
 
 @nox.session
+def cibuildwheel(session: nox.Session) -> None:
+    """Build the base wheel with this platform's own compiler. Takes cibuildwheel's flags."""
+    install(session, "native")
+    session.run("cibuildwheel", "packaging/runtime", *session.posargs)
+
+
+@nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests, which build the wheels they need. Takes pytest's arguments."""
     install(session, "test")

@@ -8,11 +8,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
-from . import catalog, errors, plan
+from . import catalog, compiled, errors, matrix, plan
 from .cache import Cache
 from .console import say
 from .fetch import Fetcher
-from .pipeline import Pipeline
+from .pipeline import Pipeline, copy_headers, prefetch
 from .verify import Verifier
 from .verify.report import REPORT_FORMAT
 
@@ -31,13 +31,38 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _build(args: argparse.Namespace) -> None:
+    _pipeline(args).run(_plans(args))
+
+
+def _fetch(args: argparse.Namespace) -> None:
     plans = _plans(args)
     fetcher = Fetcher(Cache.default(), args.offline)
-    Pipeline(fetcher, Verifier(fetcher), args.out).run(plans)
+    prefetch(plans, fetcher)
+    if args.headers_to:
+        copy_headers(plans[0], fetcher, args.headers_to)
+    print(fetcher.cache.root.parent)
+
+
+def _repair(args: argparse.Namespace) -> None:
+    known = catalog.load(args.pins)
+    target = compiled.target_of(args.wheel, known)
+    plans = plan.make(plan.Request([args.target or target], ["none"]), known, catalog.host())
+    if [each.target.name for each in plans] != [target]:
+        raise errors.UsageError(
+            f"{args.wheel.name} was compiled for {target}, not {args.target}",
+            "Leave --target out, or give that target's wheel.",
+        )
+    args.out.mkdir(parents=True, exist_ok=True)
+    _pipeline(args).build(plans[0], None, args.wheel)
+
+
+def _matrix(args: argparse.Namespace) -> None:
+    # On one line, as $GITHUB_OUTPUT needs it.
+    print(json.dumps(matrix.jobs(catalog.load())))
 
 
 def _verify(args: argparse.Namespace) -> None:
-    verifier = Verifier(Fetcher(Cache.default(), args.offline))
+    verifier = Verifier(Fetcher(Cache.default(), args.offline), args.require_emulators)
     reports = []
     for wheel in args.wheels:
         reports.append(verifier.verify(wheel, [*args.wheels, *sorted(wheel.parent.glob("*.whl"))]))
@@ -47,6 +72,11 @@ def _verify(args: argparse.Namespace) -> None:
         print(json.dumps({"format": REPORT_FORMAT, "wheels": [r.to_json() for r in reports]}, indent=2))
     if failed := [f"{report.file}: {report.verdict}" for report in reports if not report.verified]:
         raise errors.VerifyError("\n       ".join(failed))
+
+
+def _pipeline(args: argparse.Namespace) -> Pipeline:
+    fetcher = Fetcher(Cache.default(), args.offline)
+    return Pipeline(fetcher, Verifier(fetcher, args.require_emulators), args.out)
 
 
 def _plans(args: argparse.Namespace) -> list[plan.Plan]:
@@ -65,22 +95,39 @@ def _parser() -> argparse.ArgumentParser:
 
     network = _Parser(add_help=False)
     network.add_argument("--offline", action="store_true", help="use only what is in the cache")
-    choice = _Parser(add_help=False)
+    proof = _Parser(add_help=False)
+    proof.add_argument("--require-emulators", action="store_true", help="fail where Wine or qemu is missing")
+    pins = _Parser(add_help=False)
+    pins.add_argument("--pins", type=Path, metavar="FILE", help="use these pins in place of the toolkit's")
+    choice = _Parser(add_help=False, parents=[pins])
     choice.add_argument(
         "--target", action="append", default=[], help="a platform, or all (default: this one)"
     )
     choice.add_argument(
         "--cuda", action="append", default=[], help="an add-on's CUDA version, or none (default: 13)"
     )
-    choice.add_argument("--pins", type=Path, metavar="FILE", help="use these pins in place of the toolkit's")
 
-    build = commands.add_parser("build", parents=[choice, network], help="build and verify wheels")
+    build = commands.add_parser("build", parents=[choice, network, proof], help="build and verify wheels")
     build.add_argument(
         "--out", type=Path, default=Path("wheelhouse"), metavar="DIR", help="default: wheelhouse"
     )
     build.set_defaults(command=_build)
 
-    verify = commands.add_parser("verify", parents=[network], help="check finished wheels")
+    fetch = commands.add_parser("fetch", parents=[choice, network], help="download what a build needs")
+    fetch.add_argument("--headers-to", type=Path, metavar="DIR", help="also copy the C headers there")
+    fetch.set_defaults(command=_fetch)
+
+    repair = commands.add_parser(
+        "repair", parents=[pins, network, proof], help="finish and verify a wheel compiled elsewhere"
+    )
+    repair.add_argument("wheel", type=Path, metavar="COMPILED_WHEEL")
+    repair.add_argument("--target", help="the platform that it must be for (default: as its tag says)")
+    repair.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the wheel goes")
+    repair.set_defaults(command=_repair)
+
+    commands.add_parser("matrix", help="print the native CI jobs as JSON").set_defaults(command=_matrix)
+
+    verify = commands.add_parser("verify", parents=[network, proof], help="check finished wheels")
     verify.add_argument("wheels", nargs="+", type=Path, metavar="WHEEL")
     verify.add_argument("--json", action="store_true", help="print the report as JSON")
     verify.set_defaults(command=_verify)

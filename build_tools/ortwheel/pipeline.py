@@ -2,19 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
-from . import builds, output
+from . import builds, files, output
 from .compile import compile_binding
 from .console import megabytes, say
-from .errors import VerifyError
+from .errors import FetchError, ToolError, VerifyError, combine
 from .fetch import Fetcher
 from .pack import pack, seal
 from .plan import LICENCE_ROLES, Plan
 from .repair import repair
 from .stage import stage, stage_headers
 from .verify import Verifier
+from .verify.environment import numpy_wheel
 from .verify.report import Report
+
+
+def prefetch(plans: Sequence[Plan], fetcher: Fetcher) -> None:
+    """Fill the cache, so that these plans can be built offline."""
+    for plan in plans:
+        _payload(plan, fetcher)
+        if plan.headers:
+            fetcher.members(plan.headers, plan.headers.members)
+    numpy_wheel(fetcher)
+
+
+def copy_headers(plan: Plan, fetcher: Fetcher, folder: Path) -> Path:
+    assert plan.headers
+    return stage_headers(plan, fetcher.members(plan.headers, plan.headers.members), folder)
+
+
+def _payload(plan: Plan, fetcher: Fetcher) -> dict[str, Path]:
+    return fetcher.members(plan.archive, plan.libraries + LICENCE_ROLES)
 
 
 @dataclass(frozen=True)
@@ -24,34 +44,41 @@ class Pipeline:
     out: Path
 
     def run(self, plans: Sequence[Plan]) -> None:
+        """One target's failure does not stop the others."""
         self.out.mkdir(parents=True, exist_ok=True)
-        base = None
-        for plan in plans:
-            wheel = self.build(plan, base)
-            base = wheel if plan.is_base else base
+        targets = {name: list(group) for name, group in groupby(plans, lambda plan: plan.target.name)}
+        failures = {}
+        for name, (base_plan, *addons) in targets.items():
+            try:
+                base = self.build(base_plan, None)
+                for addon in addons:
+                    self.build(addon, base)
+            except (FetchError, ToolError, VerifyError) as error:
+                failures[name] = error
+        if failures:
+            raise combine(failures, len(targets))
 
-    def build(self, plan: Plan, base: Path | None) -> Path:
+    def build(self, plan: Plan, base: Path | None, compiled: Path | None = None) -> Path:
+        """`compiled` is a binding from another compiler, to use in place of zig's."""
         cache = self.fetcher.cache
-        key = builds.fingerprint(plan, self.verifier.abilities())
+        binding = files.sha256(compiled) if compiled else None
+        key = builds.fingerprint(plan, self.verifier.abilities(plan.target), binding)
         with cache.workspace(key) as work:
             if known := builds.recall(cache, key):
                 wheel, report = known
             else:
-                wheel = self.make(plan, work)
+                wheel = self.make(plan, work, compiled)
                 report = self.check(wheel, base)
                 wheel = builds.remember(cache, key, wheel, report)
             delivered = output.deliver(wheel, report, self.out, cache)
         print(f"{delivered}  {megabytes(report.size)}  {report.verdict}{'  (unchanged)' if known else ''}")
         return delivered
 
-    def make(self, plan: Plan, work: Path) -> Path:
+    def make(self, plan: Plan, work: Path, compiled: Path | None = None) -> Path:
         say(f"building {plan.filename}")
-        fetched = self.fetcher.members(plan.archive, plan.libraries + LICENCE_ROLES)
-        staged = stage(plan, fetched, work)
-        compiled = None
-        if plan.headers:
-            headers = self.fetcher.members(plan.headers, plan.headers.members)
-            include = stage_headers(plan, headers, work / "include")
+        staged = stage(plan, _payload(plan, self.fetcher), work)
+        if plan.is_base and not compiled:
+            include = copy_headers(plan, self.fetcher, work / "include")
             compiled = compile_binding(plan.target, include, work, self.fetcher.cache)
         packed = pack(plan, staged, compiled, work)
         return seal(plan, repair(plan, packed, work), work)
