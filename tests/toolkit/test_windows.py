@@ -1,0 +1,197 @@
+"""The Windows wheels in a real Windows Python, under Wine. DirectML.dll is always a stand-in."""
+
+import os
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support import models, wheels, windows
+from support.windows import Machine, dll, name_of, put
+
+NAMES = ("onnxruntime.dll", "DirectML.dll")
+
+
+@pytest.fixture(scope="module")
+def wine(tmp_path_factory):
+    emulator = windows.emulator()
+    if not emulator:
+        pytest.skip("the Windows Python is emulated on Linux x86_64 only")
+    if not emulator.program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(emulator.missing)
+    with windows.wine(tmp_path_factory.mktemp("wine")) as wine:
+        yield wine
+
+
+@pytest.fixture
+def machine(wine, tmp_path):
+    return Machine(wine, tmp_path)
+
+
+@pytest.fixture
+def recording(machine):
+    (machine.folder / "python/real_core.dll").hardlink_to(machine.libs / "onnxruntime.dll")
+    source = Path(windows.__file__).with_name("recording_core.c").read_text()
+    windows.stand_in(machine.libs / "onnxruntime.dll", dll(source))
+    return machine
+
+
+@pytest.fixture(scope="module")
+def addon(wine, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("addon")
+    with zipfile.ZipFile(wheels.addon(windows.TARGET)) as wheel:
+        wheel.extractall(folder)
+    return folder / "ortgpu_addons"
+
+
+@pytest.fixture
+def cuda(machine, addon):
+    """The add-on, with enough of a driver and of NVIDIA's libraries for it to be chosen."""
+    (machine.folder / "site" / addon.name).symlink_to(addon)
+    put(machine.folder / "python/nvcuda.dll", dll(windows.DRIVER))
+    for name in ("cublas64_13.dll", "cublasLt64_13.dll"):
+        put(machine.folder / "path" / name, dll())
+    return machine
+
+
+@pytest.fixture(params=["System32", "python", "work", "path"])
+def decoys(request, machine):
+    """The folder that holds the decoys, in lower case as Windows would name it."""
+    system = request.param == "System32"
+    folder = machine.wine.system32 if system else machine.folder / request.param
+    for name in NAMES:
+        put(folder / name, dll())
+    yield "c:\\windows\\system32" if system else name_of(folder).lower()
+    for name in NAMES:
+        (folder / name).unlink()
+
+
+def test_w1_ours_is_loaded_and_not_a_decoy(machine, decoys):
+    works, *paths = machine.run(f"""
+        refusal("directml")
+        show(works(ortgpu.InferenceSession(MODEL)), *map(by_name, {NAMES}))
+    """)
+    assert works
+    assert paths == [name_of(machine.libs / name) for name in NAMES]
+
+
+def test_w1_control_a_decoy_wins_without_the_preload(machine, decoys):
+    paths = machine.run("""
+        from ortgpu import _directml
+        _directml.load = lambda path: None
+        core = by_name("onnxruntime.dll")
+        refusal("directml")
+        show(core, by_name("DirectML.dll"))
+    """)
+    assert [path.lower() for path in paths] == [f"{decoys}\\{name.lower()}" for name in NAMES]
+
+
+def test_w2_another_core_is_already_loaded(machine):
+    put(other := machine.folder / "other/onnxruntime.dll", dll())
+    assert machine.run(f"""
+        ctypes.CDLL({name_of(other)!r})
+        show(by_name("onnxruntime.dll"), works(ortgpu.InferenceSession(MODEL)))
+    """) == [name_of(other), True]
+
+
+def test_w2_another_directml_is_already_loaded(machine):
+    put(other := machine.folder / "other/DirectML.dll", dll())
+    code, message, works = machine.run(f"""
+        ctypes.CDLL({name_of(other)!r})
+        show(*refusal("directml"), works(ortgpu.InferenceSession(MODEL)))
+    """)
+    assert (code, works) == ("foreign-library", True)
+    assert name_of(other) in message
+
+
+def test_w3_the_base_needs_no_cpp_runtime(machine):
+    assert machine.run(
+        """
+        absent = not ctypes.windll.kernel32.LoadLibraryW("msvcp140.dll")
+        show(absent, works(ortgpu.InferenceSession(MODEL)), refusal("directml")[0])
+        """,
+        without=["msvcp140", "msvcp140_1"],
+    ) == [True, True, "no-adapter"]
+
+
+@pytest.mark.parametrize("name", ["msvcp140", "msvcp140_1"])
+@pytest.mark.parametrize("fault", ["is not installed", "is version 14.29"])
+def test_w3_the_addon_names_a_missing_or_old_cpp_runtime(cuda, name, fault):
+    if old := "version" in fault:
+        windows.set_version(cuda.folder / f"python/{name}.dll", 14, 29)
+    code, message, works = cuda.run(
+        'show(*refusal("cuda"), works(ortgpu.InferenceSession(MODEL)))', without=[] if old else [name]
+    )
+    assert (code, works) == ("cpp-runtime", True)
+    assert f"{name}.dll {fault}" in message
+    assert "winget install" in message
+
+
+def test_i4_paths_with_spaces_and_other_scripts(wine, tmp_path):
+    machine = Machine(wine, tmp_path / "my café 模型")
+    put(model := machine.folder / "le modèle 模型.onnx", models.double())
+    assert machine.run(f"""
+        session = ortgpu.InferenceSession({name_of(model)!r})
+        show(works(session), refusal("directml")[0], by_name("DirectML.dll"))
+    """) == [True, "no-adapter", name_of(machine.libs / "DirectML.dll")]
+
+
+def test_the_real_core_finds_no_adapter(machine):
+    default, numbered, available = machine.run("""
+        show(refusal("directml"), refusal(("directml", dict(device_id=3))), ortgpu.get_available_providers())
+    """)
+    assert default[0] == numbered[0] == "no-adapter", (default, numbered)
+    assert "[ONNXRuntimeError]" in default[1]
+    assert "device_id 3" in numbered[1]
+    assert available == ["CPUExecutionProvider"]
+
+
+def test_without_dxcore_the_first_adapter_is_tried_unless_another_was_asked_for(machine):
+    default, picky = machine.run(
+        'show(refusal("directml"), refusal(("directml", dict(performance_preference="high_performance"))))',
+        without=["dxcore"],
+    )
+    assert "adapter with device_id 0" in default[1]
+    assert "needs dxcore.dll for performance_preference" in picky[1]
+
+
+def test_directml_gets_its_device_and_the_settings_that_it_needs(recording):
+    notes, providers, callers_own = recording.run("""
+        options = ortgpu.SessionOptions()
+        options.execution_mode = ortgpu.ExecutionMode.ORT_PARALLEL
+        session = ortgpu.InferenceSession(MODEL, options, [("directml", dict(device_id=1))])
+        notes = ctypes.string_at(ctypes.CDLL("onnxruntime.dll").notes).decode().split()
+        show(notes, session.get_providers(), options.enable_mem_pattern)
+    """)
+    assert sorted(notes[:2]) == ["no-patterns", "sequential"]
+    assert notes[2:] == ["DML", "device_id=1"]
+    assert providers == ["DmlExecutionProvider", "CPUExecutionProvider"]
+    assert callers_own
+
+
+@pytest.mark.parametrize(("provider", "overlap"), [("directml", False), ("cpu", True)])
+def test_only_directml_runs_one_at_a_time(recording, provider, overlap):
+    assert recording.run(f"""
+        from concurrent.futures import ThreadPoolExecutor
+        session = ortgpu.InferenceSession(MODEL, providers=[{provider!r}])
+        right = all(ThreadPoolExecutor(4).map(works, [session] * 12))
+        core = ctypes.CDLL("onnxruntime.dll")
+        show(right, ctypes.c_int.in_dll(core, "runs").value, ctypes.c_int.in_dll(core, "overlaps").value > 0)
+    """) == [True, 12, overlap]
+
+
+def test_directml_can_be_chosen_beside_the_addon(cuda, recording):
+    providers, code, message = cuda.run("""
+        show(ortgpu.InferenceSession(MODEL, providers=["directml"]).get_providers(), *refusal("cuda"))
+    """)
+    assert (providers[0], code) == ("DmlExecutionProvider", "other-core"), message
+    assert "ORTGPU_CORE=cuda13" in message
+
+
+@pytest.mark.parametrize(("core", "expected"), [("", "other-core"), ("cuda13", "other-core"), ("base", "")])
+def test_directml_after_a_cpu_session_needs_the_base_core(cuda, recording, core, expected):
+    works, code, message = cuda.run(
+        'show(works(ortgpu.InferenceSession(MODEL)), *refusal("directml"))', ORTGPU_CORE=core
+    )
+    assert (works, code) == (True, expected)
+    assert ("ORTGPU_CORE=base" in message) == bool(expected)
