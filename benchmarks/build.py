@@ -50,5 +50,8 @@ def measure() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         cold, peak = nox_build(Path(folder))
         again, _ = nox_build(Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        _, peak_of_all = nox_build(Path(folder), "--target", "all")
     yield Result("rebuild, against a cold build", "s", [again], [cold], 0.05)
     yield Result("peak memory, against 1 GiB", "MiB", [peak], [1024], 1)
+    yield Result("the same, for --target all", "MiB", [peak_of_all], [1024], 1)

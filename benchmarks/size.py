@@ -22,7 +22,22 @@ def installed(wheel: Path) -> float:
 
 def measure() -> Iterator[Result]:
     known = catalog.load()
-    target = known.targets["linux-x86_64"]
-    theirs = official.wheel("onnxruntime", known.archives[target.archive].version, target.platform)
-    yield Result("linux-x86_64 base, download", "MB", [download(wheels.base())], [download(theirs)], 0.55)
-    yield Result("linux-x86_64 base, installed", "MB", [installed(wheels.base())], [installed(theirs)], 0.5)
+    for target in known.targets.values():
+        archive = known.archives[target.archive]
+        # The official wheel with the same providers: on Linux, a base has only the CPU.
+        theirs = official.wheel(archive.project.removesuffix("-gpu"), archive.version, target.platform)
+        ours, main = wheels.base(target.name), target.name == "linux-x86_64"
+        yield Result(
+            f"{target.name} base, download",
+            "MB",
+            [download(ours)],
+            [download(theirs)],
+            0.55 if main else 0.75,
+        )
+        yield Result(
+            f"{target.name} base, installed",
+            "MB",
+            [installed(ours)],
+            [installed(theirs)],
+            0.5 if main else None,
+        )

@@ -51,6 +51,7 @@ def _check_pin(name: object, size: object, sha256: str) -> None:
 class Addon:
     archive: str
     platform: str
+    without: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Target:
     providers: tuple[str, ...]
     minimum_proof: Mapping[str, str]
     cuda: Mapping[int, Addon]
+    runner: Mapping[str, str]
     library_names: Mapping[str, str]
 
 
@@ -112,7 +114,9 @@ def _archive(name: str, row: dict[str, Any]) -> Archive:
 
 def _target(name: str, row: dict[str, Any], library_names: dict[str, dict[str, str]]) -> Target:
     addons = {
-        int(major): Addon(addon["archive"], addon.get("platform", row["platform"]))
+        int(major): Addon(
+            addon["archive"], addon.get("platform", row["platform"]), tuple(addon.get("without", ()))
+        )
         for major, addon in row.get("cuda", {}).items()
     }
     fields: dict[str, Any] = {**row, "providers": tuple(row["providers"]), "cuda": addons}

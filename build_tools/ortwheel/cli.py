@@ -62,7 +62,7 @@ def _matrix(args: argparse.Namespace) -> None:
 
 
 def _verify(args: argparse.Namespace) -> None:
-    verifier = Verifier(Fetcher(Cache.default(), args.offline), args.require_emulators)
+    verifier = Verifier(Fetcher(Cache.default(), args.offline), args.require_emulators, args.provider)
     reports = []
     for wheel in args.wheels:
         reports.append(verifier.verify(wheel, [*args.wheels, *sorted(wheel.parent.glob("*.whl"))]))
@@ -130,5 +130,6 @@ def _parser() -> argparse.ArgumentParser:
     verify = commands.add_parser("verify", parents=[network, proof], help="check finished wheels")
     verify.add_argument("wheels", nargs="+", type=Path, metavar="WHEEL")
     verify.add_argument("--json", action="store_true", help="print the report as JSON")
+    verify.add_argument("--provider", choices=["directml", "coreml"], help="base wheels must run on this too")
     verify.set_defaults(command=_verify)
     return parser

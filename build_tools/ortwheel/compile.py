@@ -23,6 +23,8 @@ def compile_binding(target: Target, headers: Path, work: Path, cache: Cache) -> 
         "ORTWHEEL_ZIG_TARGET": target.zig,
         "ORTWHEEL_PYTHON_INCLUDE": _python_headers(work / "python"),
     }
+    if target.system == "Windows":
+        definitions["ORTWHEEL_PYTHON_DEF"] = _python_exports(work / "python3.def")
     settings = {
         "build-dir": work / "build",
         "cmake.toolchain-file": CMAKE / "toolchains" / "zig.cmake",
@@ -76,3 +78,12 @@ def _python_headers(folder: Path) -> Path:
     shutil.copytree(source, folder, ignore=shutil.ignore_patterns("internal"), copy_function=shutil.copyfile)
     shutil.copyfile(CMAKE / "toolchains" / "pyconfig.h", folder / "pyconfig.h")
     return folder
+
+
+def _python_exports(path: Path) -> Path:
+    """What python3.dll exports."""
+    from abi3info import DATAS, FUNCTIONS
+
+    names = sorted([each.name for each in FUNCTIONS] + [f"{each.name} DATA" for each in DATAS])
+    path.write_text("\n".join(["LIBRARY python3.dll", "EXPORTS", *names, ""]))
+    return path

@@ -2,7 +2,7 @@
 
 import difflib
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 class OrtwheelError(Exception):
@@ -47,6 +47,14 @@ def unknown(what: str, value: str, choices: Iterable[str]) -> UsageError:
     close = difflib.get_close_matches(value.lower(), choices, n=1)
     guess = f"Did you mean {close[0]}? " if close else ""
     return UsageError(f"unknown {what} {value!r}", f"{guess}Choose from: {', '.join(choices)}.")
+
+
+def combine(failures: Mapping[str, OrtwheelError], attempted: int) -> OrtwheelError:
+    first = next(iter(failures.values()))
+    if attempted == 1:
+        return first
+    details = "\n".join(f"\n{name}: {error}\n{error.hint}".rstrip() for name, error in failures.items())
+    return type(first)(f"{len(failures)} of {attempted} targets failed: {', '.join(failures)}", details)
 
 
 def explain(error: OrtwheelError | OSError | KeyboardInterrupt) -> OrtwheelError:

@@ -122,5 +122,5 @@ def _addon(target: Target, major: int, catalog: Catalog) -> Plan:
         platform=addon.platform,
         archive=_pinned(addon.archive, catalog),
         libraries=(*own_core, "bridge", "cuda"),
-        nvidia=catalog.nvidia[major],
+        nvidia={name: wheel for name, wheel in catalog.nvidia[major].items() if name not in addon.without},
     )

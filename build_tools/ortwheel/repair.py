@@ -1,5 +1,6 @@
 """Runs each binary format's own repair tool, told to leave the GPU vendors' libraries out."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +9,18 @@ from .plan import Plan
 from .process import run
 
 NVIDIA_ELF = ("libcuda.so*", "libcudart.so*", "libcublas*", "libcurand*", "libcufft*", "libcudnn*", "libnv*")
+# Besides NVIDIA's: the Visual C++ runtime, which is the system's to update (the add-on that needs it checks
+# for it), and Direct3D 12, which delvewheel does not know to be part of Windows.
+NOT_VENDORED_PE = (
+    "cublas*.dll",
+    "cudart*.dll",
+    "cudnn*.dll",
+    "cufft*.dll",
+    "curand*.dll",
+    "nvcuda.dll",
+    "msvcp140*.dll",
+    "d3d12.dll",
+)
 
 
 def repair(plan: Plan, wheel: Path, work: Path) -> Path:
@@ -22,10 +35,33 @@ def _auditwheel(wheel: Path, out: Path) -> Path:
     return next(out.glob("*.whl"))
 
 
+def _delvewheel(wheel: Path, out: Path) -> Path:
+    # Without the first three, it renames and rewrites Microsoft's signed DLLs.
+    flags = [
+        "--ignore-existing",
+        "--analyze-existing",
+        "--no-mangle-all",
+        "--exclude",
+        os.pathsep.join(NOT_VENDORED_PE),
+    ]
+    _tool("delvewheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
+    return next(out.glob("*.whl"))
+
+
+def _repairwheel(wheel: Path, out: Path) -> Path:
+    """delocate, in a form that needs no Mac. It signs again whatever it changes."""
+    _tool("repairwheel", ["--no-sys-paths", "--output-dir", out, wheel], out)
+    return next(out.glob("*.whl"))
+
+
 def _tool(module: str, arguments: list[str | Path], out: Path) -> None:
     # The tools unpack the wheel; under the work folder, even a killed one leaves nothing behind.
     scratch = dict.fromkeys(("TMPDIR", "TEMP"), str(out.parent))
     run(module, [sys.executable, "-m", module, *arguments], env=scratch, cwd=out.parent)
 
 
-_ADAPTERS: dict[str, Callable[[Path, Path], Path]] = {"elf": _auditwheel}
+_ADAPTERS: dict[str, Callable[[Path, Path], Path]] = {
+    "elf": _auditwheel,
+    "pe": _delvewheel,
+    "macho": _repairwheel,
+}

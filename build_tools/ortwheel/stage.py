@@ -28,7 +28,11 @@ def stage(plan: Plan, fetched: Mapping[str, Path], work: Path) -> Staged:
         "onnxruntime/LICENSE": fetched["license"],
         "onnxruntime/ThirdPartyNotices.txt": fetched["notices"],
     }
-    return Staged({f"{plan.folder}/{name}": path for name, path in payload.items()}, licences, "MIT")
+    expression = "MIT"
+    if "directml" in plan.libraries:
+        licences["DirectML/NOTICE.txt"] = PACKAGING / "runtime" / "DirectML-NOTICE.txt"
+        expression += " AND LicenseRef-Microsoft-DirectML"
+    return Staged({f"{plan.folder}/{name}": path for name, path in payload.items()}, licences, expression)
 
 
 def stage_headers(plan: Plan, fetched: Mapping[str, Path], folder: Path) -> Path:
@@ -48,6 +52,7 @@ def _manifest(plan: Plan, libraries: Mapping[str, Path]) -> dict[str, object]:
         "target": plan.target.name,
         "providers": ["cpu", *plan.target.providers] if plan.is_base else ["cuda"],
         "cuda": archive.cuda,
+        "addon_majors": list(plan.target.cuda),
         "generations": [] if plan.is_base else list(archive.generations),
         "core": {
             "version": ".".join(archive.version.split(".")[:3]),

@@ -103,3 +103,10 @@ def test_i6_nothing_is_written_or_sent(both, double_path, tmp_path, mode):
     assert any("libonnxruntime" in call for call in calls)
     assert [call for call in calls if any(sign in call for sign in ("O_CREAT", "mkdir", "AF_INET"))] == []
     assert (list(home.iterdir()), done.stderr) == ([], "")
+
+
+def test_i4_paths_with_spaces_and_other_scripts(tmp_path):
+    folder = tmp_path / "my é 模型"
+    environment = Environment.create(folder, wheels.base(), wheels.addon())
+    (folder / "é 模型.onnx").write_bytes(models.double())
+    assert environment.run(RUN.format("ortgpu"), folder / "é 模型.onnx").stderr == ""

@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import catalog, files
 from ..errors import VerifyError
 from ..fetch import Fetcher
-from . import archive_checks, binary_checks
+from . import archive_checks, binary_checks, emulation
 from .report import FAILED, NOT_RUN, PASSED, PROOFS, Check, Failed, NotRun, Report
 from .run_checks import Runs, has_nvidia_gpu
 from .wheel import HINT, Wheel, unpack
@@ -36,10 +36,14 @@ BASE_INSPECTIONS: dict[str, Callable[[Wheel], str]] = {"stable-abi": binary_chec
 @dataclass(frozen=True)
 class Verifier:
     fetcher: Fetcher
+    require_emulators: bool = False
+    provider: str | None = None
+    """A provider that base wheels must also run on. It needs hardware that only the user can vouch for."""
 
-    def abilities(self) -> object:
+    def abilities(self, target: catalog.Target) -> object:
         """What this machine can prove. A remembered verdict holds only while this stays the same."""
-        return catalog.host(), has_nvidia_gpu()
+        emulator = emulation.find(target)
+        return catalog.host(), has_nvidia_gpu(), emulator and (emulator.program or self.require_emulators)
 
     def verify(self, path: Path, neighbours: Sequence[Path] = ()) -> Report:
         """An add-on is run with the base wheel that is found among `neighbours`."""
@@ -52,8 +56,14 @@ class Verifier:
             checks = [_attempt(name, partial(check, wheel)) for name, check in inspections.items()]
             sound = all(check.status == PASSED for check in checks)
 
-            runs = Runs(wheel, [each.absolute() for each in neighbours], work, self.fetcher)
-            trials = {"run": runs.on_cpu} | ({} if wheel.is_base else {"run-on-gpu": runs.on_gpu})
+            runs = Runs(
+                wheel, [each.absolute() for each in neighbours], work, self.fetcher, self.require_emulators
+            )
+            trials: dict[str, Callable[[], str]] = {"run": runs.on_cpu}
+            if not wheel.is_base:
+                trials["run-on-gpu"] = runs.on_gpu
+            elif self.provider:
+                trials["run-on-gpu"] = partial(runs.on_provider, self.provider)
             checks += [_attempt(name, trial if sound else _unsound) for name, trial in trials.items()]
 
             proof = max(["inspected", *runs.proofs], key=list(PROOFS).index) if sound else "none"

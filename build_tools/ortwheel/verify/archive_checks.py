@@ -84,6 +84,7 @@ def contents(wheel: Wheel) -> str:
     target = wheel.target
     if wheel.is_base:
         roles = ["core", *(["bridge"] if _shares_core(wheel) else [])]
+        roles += ["directml"] if _has_directml(wheel) else []
     else:
         addon = target.cuda.get(wheel.manifest["cuda"])
         if not addon:
@@ -120,10 +121,16 @@ def _shares_core(wheel: Wheel) -> bool:
     return any(addon.archive == wheel.target.archive for addon in wheel.target.cuda.values())
 
 
+def _has_directml(wheel: Wheel) -> bool:
+    return wheel.is_base and "directml" in wheel.target.providers
+
+
 def exclusions(wheel: Wheel) -> str:
     """What must not be inside."""
     forbidden = [*POLICY["nvidia"], *POLICY["libraries"]["driver"], *POLICY["libraries"]["never"]]
     forbidden += ["*providers_cuda*", "*providers_tensorrt*"] if wheel.is_base else []
+    # Its licence is for Windows, as part of a framework.
+    forbidden += [] if _has_directml(wheel) else ["*directml*.dll"]
     faults = [f"{name} may not be bundled" for name in wheel.names if matches(name, forbidden)]
     faults += [
         f"{name} is {each.own_name}, which may not be bundled"
@@ -144,6 +151,7 @@ def exclusions(wheel: Wheel) -> str:
 
 def licences(wheel: Wheel) -> str:
     needed = ["LICENSE", "onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt"]
+    needed += ["DirectML/NOTICE.txt"] if _has_directml(wheel) else []
     declared = wheel.metadata.get("license_files", [])
     faults = [f"{name} is not declared" for name in needed if name not in declared]
     faults += [
@@ -152,6 +160,8 @@ def licences(wheel: Wheel) -> str:
         if not wheel.read(f"{wheel.dist_info}/licenses/{name}").strip()
     ]
     expression = wheel.metadata.get("license_expression", "")
+    if _has_directml(wheel) and "DirectML" not in expression:
+        faults.append("License-Expression does not say that DirectML.dll has its own licence")
     fail_on(faults if expression else [*faults, "there is no License-Expression"])
     return expression
 

@@ -41,7 +41,7 @@ def dependencies(wheel: Wheel) -> str:
     required = [each.name for each in declared]
     allowed = list(POLICY["libraries"]["system"][wheel.target.binary_format])
     if not wheel.is_base:
-        allowed += POLICY["libraries"]["driver"]
+        allowed += POLICY["libraries"]["driver"] + POLICY["libraries"]["checked"]
         allowed += [
             file for file, name in POLICY["nvidia"].items() if any(r.startswith(name) for r in required)
         ]
@@ -49,8 +49,13 @@ def dependencies(wheel: Wheel) -> str:
         faults = [] if "numpy" in required else ["numpy is not declared"]
     else:
         # The provider opens cuDNN and others as it runs, so its own tables don't name them.
+        cuda = wheel.manifest["cuda"]
         promised = [
-            *wheel.catalog.nvidia[wheel.manifest["cuda"]].values(),
+            *(
+                each
+                for name, each in wheel.catalog.nvidia[cuda].items()
+                if name not in wheel.target.cuda[cuda].without
+            ),
             *wheel.manifest["requires"].values(),
         ]
         faults = [
@@ -81,7 +86,15 @@ def hardening(wheel: Wheel) -> str:
 
 
 def integrity(wheel: Wheel) -> str:
-    fail_on([f"{name}: {damage}" for name, binary in wheel.binaries.items() for damage in binary.damage])
+    faults = [f"{name}: {damage}" for name, binary in wheel.binaries.items() for damage in binary.damage]
+    faults += [
+        f"{name} does not have Microsoft's signature"
+        for name, binary in wheel.binaries.items()
+        if binary.format == "pe"
+        and name.startswith(f"{wheel.folder}/")
+        and "O=Microsoft Corporation" not in binary.signer
+    ]
+    fail_on(faults)
     return "loader tables and signatures are intact"
 
 

@@ -1,5 +1,6 @@
 """Fresh environments to install a wheel into."""
 
+import hashlib
 import sys
 import sysconfig
 from collections.abc import Mapping, Sequence
@@ -19,6 +20,8 @@ class Environment:
     description: str
     proof: str
     variables: Mapping[str, str] = field(default_factory=dict)
+    site: Path | None = None
+    """Where the wheels are, if that is not on this Python's path."""
 
 
 def native(wheels: Sequence[Path], folder: Path, fetcher: Fetcher, *, nvidia: bool = False) -> Environment:
@@ -41,11 +44,14 @@ def native(wheels: Sequence[Path], folder: Path, fetcher: Fetcher, *, nvidia: bo
     return Environment([python], "a fresh environment", "native")
 
 
-def numpy_wheel(fetcher: Fetcher) -> Path:
-    """Kept in the cache, so that verifying needs no network the next time."""
-    key = f"{sys.implementation.cache_tag}-{sysconfig.get_platform()}"
+def numpy_wheel(fetcher: Fetcher, foreign: Sequence[str] = ()) -> Path:
+    """For this Python, or the one that pip's flags describe. Cached, so that next time needs no network."""
+    key = (
+        "-".join(flag.partition("=")[2] for flag in foreign)
+        or f"{sys.implementation.cache_tag}-{sysconfig.get_platform()}"
+    )
     folder = fetcher.cache.folder("requirements", key)
-    with fetcher.cache.workspace(f"numpy-{key}") as work:
+    with fetcher.cache.workspace(hashlib.sha256(key.encode()).hexdigest()) as work:
         if not any(folder.glob("numpy-*.whl")):
             if fetcher.offline:
                 raise FetchError(
@@ -53,7 +59,10 @@ def numpy_wheel(fetcher: Fetcher) -> Path:
                     "Run `ortwheel fetch` with this Python on a machine with a network, and copy its cache.",
                 )
             try:
-                run("downloading numpy", [*PIP, "download", "--only-binary=:all:", "--dest", work, "numpy"])
+                run(
+                    "downloading numpy",
+                    [*PIP, "download", "--only-binary=:all:", *foreign, "--dest", work, "numpy"],
+                )
             except ToolError as error:
                 raise FetchError("cannot fetch numpy, which a model's run needs", error.hint) from None
             for wheel in work.glob("*.whl"):

@@ -44,4 +44,5 @@ def main(provider: str) -> None:
 
 
 if __name__ == "__main__":
+    sys.path[:0] = sys.argv[2:]
     main(sys.argv[1])

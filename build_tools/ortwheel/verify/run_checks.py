@@ -6,13 +6,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from ..catalog import host
 from ..errors import ToolError
 from ..fetch import Fetcher
 from ..process import run
-from . import environment, probe
+from . import emulation, environment, probe
 from .environment import Environment
 from .report import Failed, NotRun
 from .wheel import Wheel
@@ -44,17 +45,14 @@ class Runs:
     neighbours: Sequence[Path]
     work: Path
     fetcher: Fetcher
+    require_emulators: bool
     proofs: list[str] = field(default_factory=list)
 
     def on_cpu(self) -> str:
         """For an add-on: installed beside its base, it does no harm, and its own core runs."""
-        if self.wheel.target.name != host():
-            raise NotRun(f"this machine is {host()}")
-        wheels = self._wheels()
         core = "base" if self.wheel.is_base else f"cuda{self.wheel.manifest['cuda']}"
-        seen, proof = self._probe(
-            lambda: environment.native(wheels, self.work / "cpu", self.fetcher), "cpu", core
-        )
+        install = partial(self._installer(), self._wheels(), self.work / "cpu", self.fetcher)
+        seen, proof = self._probe(install, "cpu", core)
         # An add-on's reason to exist, its provider, has not run.
         self.proofs += [proof] if self.wheel.is_base else []
         return seen
@@ -68,6 +66,25 @@ class Runs:
         )
         self.proofs.append("gpu")
         return seen
+
+    def on_provider(self, provider: str) -> str:
+        if self.wheel.target.name != host():
+            raise Failed(f"{provider} can only be proven on a {self.wheel.target.name} machine")
+        seen, _ = self._probe(
+            partial(environment.native, self._wheels(), self.work / "gpu", self.fetcher), provider, ""
+        )
+        self.proofs.append("gpu")
+        return seen
+
+    def _installer(self) -> Callable[[Sequence[Path], Path, Fetcher], Environment]:
+        if self.wheel.target.name == host():
+            return environment.native
+        emulator = emulation.find(self.wheel.target)
+        if not emulator:
+            raise NotRun(f"nothing on {host()} can run {self.wheel.target.name}")
+        if not emulator.program:
+            raise (Failed if self.require_emulators else NotRun)(emulator.missing)
+        return emulator.environment
 
     def _wheels(self) -> list[Path]:
         if self.wheel.is_base:
@@ -84,7 +101,7 @@ class Runs:
         try:
             where = install()
             variables = {"ORTGPU_CORE": core, **where.variables}
-            command = [*where.python, "-I", "-B", probe.__file__, provider]
+            command = [*where.python, "-I", "-B", probe.__file__, provider, *filter(None, [where.site])]
             printed = run("running a model", command, env=variables, cwd=self.work, timeout=TIMEOUT)
             result = json.loads(printed.splitlines()[-1])
         except ToolError as error:

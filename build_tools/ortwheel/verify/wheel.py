@@ -33,6 +33,7 @@ MANIFEST_KEYS = (
     "target",
     "providers",
     "cuda",
+    "addon_majors",
     "generations",
     "core",
     "roles",

@@ -27,9 +27,9 @@ static const struct {
     STATUS(GetTensorSizeInBytes), STATUS(HasValue), STATUS(IsTensor), STATUS(Run),
     STATUS(SessionGetInputCount), STATUS(SessionGetInputName), STATUS(SessionGetInputTypeInfo),
     STATUS(SessionGetOutputCount), STATUS(SessionGetOutputName), STATUS(SessionGetOutputTypeInfo),
-    STATUS(SessionOptionsAppendExecutionProvider_CUDA_V2), STATUS(Session_GetEpGraphAssignmentInfo),
-    STATUS(SetDeterministicCompute), STATUS(SetInterOpNumThreads), STATUS(SetIntraOpNumThreads),
-    STATUS(SetOptimizedModelFilePath), STATUS(SetSessionExecutionMode),
+    STATUS(SessionOptionsAppendExecutionProvider), STATUS(SessionOptionsAppendExecutionProvider_CUDA_V2),
+    STATUS(Session_GetEpGraphAssignmentInfo), STATUS(SetDeterministicCompute), STATUS(SetInterOpNumThreads),
+    STATUS(SetIntraOpNumThreads), STATUS(SetOptimizedModelFilePath), STATUS(SetSessionExecutionMode),
     STATUS(SetSessionGraphOptimizationLevel), STATUS(SetSessionLogId), STATUS(SetSessionLogSeverityLevel),
     STATUS(SetSessionLogVerbosityLevel), STATUS(UpdateCUDAProviderOptions),
 

@@ -106,23 +106,25 @@ static void let_go(Run *run) {
 static PyObject *run_plain(PyObject *self, PyObject *route, PyObject *names, PyObject *feed) {
     if (!PyDict_CheckExact(feed) || PyDict_Size(feed) < PyLong_AsSsize_t(PyTuple_GetItem(route, 2))) return NULL;
     PyObject *result = NULL;
-    Run run;
-    run.input_count = run.output_count = 0;
-    run.requested = NULL;
-    if (take_output_names(&run, names, PyTuple_GetItem(route, 1)) && take_inputs(&run, feed)) {
+    Run *run = PyMem_Malloc(sizeof *run);
+    if (!run) return PyErr_NoMemory();
+    run->input_count = run->output_count = 0;
+    run->requested = NULL;
+    if (take_output_names(run, names, PyTuple_GetItem(route, 1)) && take_inputs(run, feed)) {
         OrtSession *session = ((Handle *)PyTuple_GetItem(route, 0))->pointer;
         PyThreadState *state = enter_core();
-        OrtStatus *status = ort->Run(session, default_run_options, run.input_names, (const OrtValue *const *)run.inputs,
-                                     run.input_count, run.output_names, run.output_count, run.outputs);
+        OrtStatus *status = ort->Run(session, default_run_options, run->input_names, (const OrtValue *const *)run->inputs,
+                                     run->input_count, run->output_names, run->output_count, run->outputs);
         leave_core(state);
         if (status) {
             PyObject *error = status_to_exception(status);
             if (error) result = PyObject_CallMethod(self, "_recover", "NOO", error, names, feed);
         } else {
-            result = give_outputs(self, &run);
+            result = give_outputs(self, run);
         }
     }
-    let_go(&run);
+    let_go(run);
+    PyMem_Free(run);
     return result;
 }
 

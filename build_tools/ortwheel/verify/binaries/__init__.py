@@ -2,12 +2,17 @@
 
 from pathlib import Path
 
-from . import elf
+from . import elf, macho, pe
 from .binary import Binary
 
 __all__ = ["Binary", "read"]
 
-_BY_MAGIC = {b"\x7fELF": elf.read}
+_BY_MAGIC = {
+    b"\x7fELF": elf.read,
+    b"MZ": pe.read,
+    b"\xcf\xfa\xed\xfe": macho.read,
+    b"\xca\xfe\xba\xbe": macho.read,
+}
 
 
 def read(path: Path) -> Binary | None:

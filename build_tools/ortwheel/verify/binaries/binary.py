@@ -19,3 +19,5 @@ class Binary:
     """The name that it was linked under, which renaming the file does not change."""
     searches: tuple[str, ...] = ()
     """Where it looks for libraries, relative to its own folder. Any other search path is a hazard."""
+    signer: str = ""
+    """The issuer of the certificate that a Windows library is signed with."""

@@ -24,6 +24,10 @@ _loaded: "Core | None" = None
 class Core:
     def __init__(self, manifest: Manifest) -> None:
         manifest.check_files()
+        if sys.platform == "win32" and manifest is not _manifest.base():
+            from ._windows import check_cpp_runtime
+
+            check_cpp_runtime(manifest.name)
         self.manifest = manifest
         shared = any("core" not in addon.roles for addon in _manifest.addons()[0])
         # The core reads this once, as it starts. A user who wants telemetry sets it to 0.
@@ -65,7 +69,7 @@ def other_core(needed: Manifest, actual: Manifest) -> ProviderError:
         "other-core",
         f"{needed.name} needs its own core ({needed.core_version}), but this process uses that of "
         f"{actual.name} ({actual.core_version}), and a process has only one.",
-        f"Make this session first, or start Python with ORTGPU_CORE={_core_name(needed)}.",
+        f"Start Python with ORTGPU_CORE={_core_name(needed)}.",
     )
 
 
@@ -85,7 +89,12 @@ def _choose(needed: Manifest | None) -> Manifest:
                 "no-core", f"ORTGPU_CORE={name} names no installed core.", f"Choose from: {', '.join(cores)}."
             )
         return cores[name]
-    return _holder(needed) if needed else _manifest.base()
+    if not needed and any("core" in addon.roles for addon in _manifest.addons()[0]):
+        # So that a CPU session made first does not shut the GPU out.
+        from ._cuda.choice import likely
+
+        needed = likely()
+    return _holder(needed or _manifest.base())
 
 
 class _Api:

@@ -31,6 +31,13 @@ def path(value: Any) -> str:
     return os.fsdecode(value)
 
 
+def device_id(options: dict[str, str]) -> int:
+    value = options.get("device_id", "0")
+    if not value.isdecimal():
+        raise ValueError(f"device_id must be 0 or a greater whole number, not {value!r}")
+    return integer(int(value))
+
+
 def instance(value: Any, kind: type[T]) -> T:
     if not isinstance(value, kind):
         raise TypeError(f"expected {kind.__name__}, not {type(value).__name__}")

@@ -21,6 +21,7 @@ class Manifest:
         self.target: str = data["target"]
         self.providers: list[str] = data["providers"]
         self.cuda: int | None = data["cuda"]
+        self.addon_majors: list[int] = data["addon_majors"]
         self.generations: list[int] = data["generations"]
         self.core_version: str = data["core"]["version"]
         self.core_sha256: str = data["core"]["sha256"]

@@ -11,7 +11,9 @@ from ._native import Handle
 from ._options import SessionOptions
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-SHORT_NAMES = {"cpu": CPU, "cuda": CUDA}
+DIRECTML, COREML = "DmlExecutionProvider", "CoreMLExecutionProvider"
+SHORT_NAMES = {"cuda": CUDA, "directml": DIRECTML, "coreml": COREML, "cpu": CPU}
+"""Best first."""
 
 Options = dict[str, str]
 Providers = str | Sequence[str | tuple[str, dict[Any, Any]]] | None
@@ -23,29 +25,38 @@ class Backend(Protocol):
     def check(self) -> None:
         """Without loading a core."""
 
-    def prepare(self, options: Options, settings: SessionOptions) -> None:
-        """Load the core and libraries that the provider needs, and force the settings that it needs."""
-
-    def append(self, handle: Handle, options: Options) -> Options:
-        """Add the provider to built settings. Returns its options, with their defaults."""
+    def start(self, options: Options, settings: SessionOptions) -> tuple[Handle, Options]:
+        """The settings, built, with the provider added and what it needs forced; and its options."""
 
 
 def backend(name: str) -> Backend:
+    """Imported late, so that a program on the CPU pays for none."""
     if name == CUDA:
         from ._cuda import provider
 
         return provider
+    if name == DIRECTML:
+        from . import _directml
+
+        return _directml
+    if name == COREML:
+        from . import _coreml
+
+        return _coreml
     raise ProviderError(
-        "not-shipped",
-        f"ortgpu does not ship {name}.",
-        f"Choose from: {', '.join(SHORT_NAMES)}.",
+        "not-shipped", f"ortgpu does not ship {name}.", f"Choose from: {', '.join(SHORT_NAMES)}."
     )
+
+
+def installed() -> list[str]:
+    """The GPU providers that some installed wheel holds."""
+    held = {name for each in (_manifest.base(), *_manifest.addons()[0]) for name in each.providers}
+    return [name for short, name in SHORT_NAMES.items() if short in held and name != CPU]
 
 
 def get_available_providers() -> list[str]:
     """The providers whose add-on, driver, GPU and library files check out, best first."""
-    names = [CUDA] if _manifest.addons()[0] else []
-    return [name for name in names if _works(name)] + [CPU]
+    return [name for name in installed() if _works(name)] + [CPU]
 
 
 def _works(name: str) -> bool:
@@ -86,28 +97,22 @@ def normalise(providers: Providers, provider_options: Sequence[dict[Any, Any]] |
     return requested
 
 
-def start(requested: dict[str, Options], settings: SessionOptions) -> tuple[Handle, dict[str, Options]]:
-    """Built settings with the providers added, and the providers in use."""
+def start(
+    requested: dict[str, Options], settings: SessionOptions
+) -> tuple[Handle, SessionOptions, dict[str, Options]]:
+    """Start the first provider that can. Returns the settings, built and as they apply, and the providers."""
     problems: list[ProviderError] = []
-    prepared = {}
-    for name, options in requested.items():
-        if name == CPU:
-            break  # It takes every node, so nothing after it would run.
+    for name, options in (requested or {CPU: {}}).items():
+        own = settings._copy()
         try:
-            backend(name).prepare(options, settings)
-            prepared[name] = options
+            handle, options = (own._build(), {}) if name == CPU else backend(name).start(options, own)
         except ProviderError as problem:
+            if name == CPU or os.environ.get("ORTGPU_STRICT", "0") not in ("", "0"):
+                raise
             problems.append(problem)
-    handle = settings._build()
-    active = {}
-    for name, options in prepared.items():
-        try:
-            active[name] = backend(name).append(handle, options)
-        except ProviderError as problem:
-            problems.append(problem)
-    if problems:
-        strict = os.environ.get("ORTGPU_STRICT", "0") not in ("", "0")
-        if strict or not (active or CPU in requested):
-            raise problems[-1]
-        warnings.warn("\n".join(map(str, problems)), ProviderWarning, stacklevel=4)
-    return handle, {**active, CPU: {}}
+        else:
+            if problems:
+                warnings.warn("\n".join(map(str, problems)), ProviderWarning, stacklevel=3)
+            return handle, own, {name: options, CPU: {}}
+    # One that we never ship is the least of the reasons.
+    raise next((each for each in problems if each.code != "not-shipped"), problems[0])

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -27,11 +29,9 @@ class InferenceSession(Runner):
     ) -> None:
         if not isinstance(path_or_bytes, str | bytes | os.PathLike):
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
-        self._options = (
-            SessionOptions() if sess_options is None else instance(sess_options, SessionOptions)._copy()
-        )
-        settings, self._providers = _providers.start(
-            _providers.normalise(providers, provider_options), self._options
+        given = SessionOptions() if sess_options is None else instance(sess_options, SessionOptions)
+        settings, self._options, self._providers = _providers.start(
+            _providers.normalise(providers, provider_options), given
         )
         if isinstance(path_or_bytes, bytes):
             pointer = api.CreateSessionFromArray(core().env, path_or_bytes, len(path_or_bytes), settings, OUT)
@@ -41,7 +41,10 @@ class InferenceSession(Runner):
         self._inputs = _metadata.node_args(self._handle, "input")
         self._outputs = _metadata.node_args(self._handle, "output")
         self._required = [each.name for each in self._inputs if not each.type.startswith("optional")]
-        self._route = (self._handle, tuple(each.name for each in self._outputs), len(self._required))
+        # DirectML allows a session one run at a time.
+        self._turn = Lock() if _providers.DIRECTML in self._providers else nullcontext()
+        if isinstance(self._turn, nullcontext):
+            self._route = (self._handle, tuple(each.name for each in self._outputs), len(self._required))
 
     def get_inputs(self) -> list[NodeArg]:
         return self._inputs
@@ -72,7 +75,10 @@ class InferenceSession(Runner):
             for name, each in input_feed.items()
         }
         pointers = np.zeros(len(names), np.int64)
-        api.Run(self._handle, None, list(feed), list(feed.values()), len(feed), names, len(names), pointers)
+        with self._turn:
+            api.Run(
+                self._handle, None, list(feed), list(feed.values()), len(feed), names, len(names), pointers
+            )
         return [self._export(value) for value in [own("Value", pointer) for pointer in pointers.tolist()]]
 
     def _check_feed(self, input_feed: Mapping[str, Any]) -> None:

@@ -1,11 +1,12 @@
 """Which installed add-on fits this driver and GPU, or why none does."""
 
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from .. import _manifest
 from .._errors import ProviderError
 from .._manifest import Manifest
-from .._shell import pip_install
 from . import driver, libraries
 from .driver import Gpu
 
@@ -29,17 +30,31 @@ def choose(device_id: int = 0) -> Manifest:
     raise problems[-1]
 
 
+def likely() -> Manifest | None:
+    """The add-on that would be chosen, as far as that can be known without starting CUDA."""
+    for addon in _manifest.addons()[0]:
+        with suppress(ProviderError):
+            _check_software(addon)
+            return addon
+    return None
+
+
 def _no_addon() -> ProviderError:
     base = _manifest.base()
+    if not base.addon_majors:
+        return ProviderError(
+            "platform",
+            f"There is no CUDA provider for {base.target}.",
+            f"Use: {', '.join(base.providers[::-1])}.",
+        )
     return ProviderError(
         "no-addon",
         "CUDA needs the add-on ortgpu-cuda13, which is not installed.",
-        "Install its wheel, from the build that this ortgpu came from:",
-        pip_install(f"wheelhouse/ortgpu_cuda13-{base.version}-py3-none-manylinux_2_28_x86_64.whl"),
+        f"Install the ortgpu_cuda13-{base.version} wheel from the build that this ortgpu came from.",
     )
 
 
-def _check(addon: Manifest, device_id: int) -> None:
+def _check_software(addon: Manifest) -> None:
     base = _manifest.base()
     assert addon.cuda
     if addon.version != base.version or ("core" not in addon.roles and addon.core_sha256 != base.core_sha256):
@@ -50,6 +65,10 @@ def _check(addon: Manifest, device_id: int) -> None:
             "Install both wheels from one build.",
         )
     addon.check_files()
+    if sys.platform == "win32":
+        from .._windows import check_cpp_runtime
+
+        check_cpp_runtime(addon.name)
     major, minor = driver.version()
     if major < addon.cuda:
         raise ProviderError(
@@ -57,6 +76,11 @@ def _check(addon: Manifest, device_id: int) -> None:
             f"NVIDIA's driver runs CUDA {major}.{minor} at most, and {addon.name} needs CUDA {addon.cuda}.",
             "Upgrade the driver.",
         )
+    libraries.locate(addon)
+
+
+def _check(addon: Manifest, device_id: int) -> None:
+    _check_software(addon)
     gpus = driver.gpus()
     if not 0 <= device_id < len(gpus):
         raise ProviderError(
@@ -68,4 +92,3 @@ def _check(addon: Manifest, device_id: int) -> None:
             f"{addon.name} has no code for the {gpu.name} (sm{gpu.generation}).",
             f"It runs on: {', '.join(f'sm{each}' for each in addon.generations)}.",
         )
-    libraries.locate(addon)

@@ -8,6 +8,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from .._errors import ProviderError
@@ -41,7 +42,13 @@ def catalogue(cuda: int) -> list[Library]:
         ("cufft", "cufft", cuda - 1, lazy),
         ("cudnn", "cudnn", 9, lazy),
     ]
-    return [Library(package, f"lib{name}.so.{major}", optional) for package, name, major, optional in rows]
+    return [Library(package, _file_name(name, major), optional) for package, name, major, optional in rows]
+
+
+def _file_name(name: str, major: int) -> str:
+    if sys.platform != "win32":
+        return f"lib{name}.so.{major}"
+    return f"nvrtc64_{major}0_0.dll" if name == "nvrtc" else f"{name}64_{major}.dll"
 
 
 def find(library: Library, cuda: int) -> Found | None:
@@ -54,20 +61,22 @@ def find(library: Library, cuda: int) -> Found | None:
 
 
 def _folders(package: str, cuda: int) -> Iterator[tuple[str, str]]:
+    windows = sys.platform == "win32"
     old_name = {"cudart": "cuda_runtime", "nvrtc": "cuda_nvrtc"}.get(package, package)
-    for entry in sys.path:
-        for name in (f"cu{cuda}", old_name):
-            yield "pip", os.path.join(os.path.abspath(entry), "nvidia", name, "lib")
-    for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep):
+    for entry, name, inner in product(
+        sys.path, (f"cu{cuda}", old_name), ("bin/x86_64", "bin") if windows else ("lib",)
+    ):
+        yield "pip", os.path.abspath(os.path.join(entry, "nvidia", name, inner))
+    for folder in os.environ.get("PATH" if windows else "LD_LIBRARY_PATH", "").split(os.pathsep):
         if folder:
-            yield "system", folder
-    yield "system", "/usr/local/cuda/lib64"
+            yield "system", os.path.abspath(folder)
 
 
 def locate(addon: Manifest) -> dict[Library, Found]:
     assert addon.cuda
     found = {library: find(library, addon.cuda) for library in catalogue(addon.cuda)}
-    if missing := [library for library, where in found.items() if not where and not library.optional]:
+    needed = [library for library in found if not library.optional and library.package in addon.requires]
+    if missing := [library for library in needed if not found[library]]:
         raise ProviderError(
             "no-libraries",
             f"{addon.name} needs CUDA {addon.cuda}'s {', '.join(library.file for library in missing)}.",
@@ -79,6 +88,10 @@ def locate(addon: Manifest) -> dict[Library, Found]:
 
 def load(addon: Manifest) -> None:
     for library, found in locate(addon).items():
+        folder = os.path.dirname(found.path)
+        if sys.platform == "win32" and folder not in os.environ["PATH"].split(os.pathsep):
+            # cuDNN and NVRTC load their other parts by name.
+            os.environ["PATH"] = os.pathsep.join([folder, os.environ["PATH"]])
         try:
             ctypes.CDLL(found.path)
         except OSError as error:

@@ -4,6 +4,7 @@ import os
 
 from .._core import api, core, own, take_text
 from .._errors import CORE_ERRORS, ProviderError
+from .._fields import device_id
 from .._loader import loaded_path
 from .._manifest import Manifest
 from .._native import OUT, Handle
@@ -18,12 +19,15 @@ def check() -> None:
     choice.choose()
 
 
-def prepare(options: dict[str, str], settings: SessionOptions) -> None:
+def start(options: dict[str, str], settings: SessionOptions) -> tuple[Handle, dict[str, str]]:
+    _activate(device_id(options))
+    handle = settings._build()
+    return handle, _append(handle, options)
+
+
+def _activate(device: int) -> None:
     global _active
-    device_id = options.get("device_id", "0")
-    if not device_id.removeprefix("-").isdecimal():
-        raise ValueError(f"device_id must be a whole number, not {device_id!r}")
-    addon = choice.choose(int(device_id))
+    addon = choice.choose(device)
     if _active:
         return
     library = core(addon).library
@@ -48,7 +52,7 @@ def _check_bridge(addon: Manifest, holder: Manifest) -> None:
         )
 
 
-def append(handle: Handle, options: dict[str, str]) -> dict[str, str]:
+def _append(handle: Handle, options: dict[str, str]) -> dict[str, str]:
     try:
         cuda = own("CUDAProviderOptions", api.CreateCUDAProviderOptions(OUT))
         api.UpdateCUDAProviderOptions(cuda, list(options), list(options.values()), len(options))

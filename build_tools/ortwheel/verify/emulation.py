@@ -1,0 +1,122 @@
+"""Real Pythons of other platforms, under Wine or qemu."""
+
+import hashlib
+import os
+import shutil
+import tarfile
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ..catalog import Archive, Target, host
+from ..fetch import Fetcher
+from ..fetch.unpack import conda_payload
+from ..process import run
+from .environment import PIP, Environment, numpy_wheel
+
+HOST = "linux-x86_64"
+TIMEOUT = 600
+
+
+@dataclass(frozen=True)
+class Emulator:
+    target: Target
+    row: Mapping[str, Any]
+
+    @property
+    def program(self) -> str | None:
+        return next(filter(None, map(shutil.which, self.row["programs"])), None)
+
+    @property
+    def missing(self) -> str:
+        return f"{self.row['programs'][0]} is not installed (on Debian and Ubuntu: {self.row['install']})"
+
+    def python(self, fetcher: Fetcher) -> Path:
+        """The folder of a Python with numpy, put together once in the cache."""
+        key = hashlib.sha256(repr(self.row).encode()).hexdigest()
+        root = fetcher.cache.folder("pythons") / f"{self.target.name}-{key[:8]}"
+        with fetcher.cache.workspace(key) as work:
+            if not root.exists():
+                self._assemble(work / "root", fetcher)
+                os.replace(work / "root", root)
+        return root
+
+    def _assemble(self, root: Path, fetcher: Fetcher) -> None:
+        for package in self.row["packages"]:
+            name = Path(package["file"]).name
+            _extract(fetcher.archive(Archive(name, "conda-forge", name, "", members={}, **package)), root)
+        if folder := self.row.get("flatten"):
+            for library in (root / folder).iterdir():
+                library.replace(root / library.name)
+        for name in self.row.get("remove", ()):
+            (root / name).unlink()
+        for name, text in self.row.get("files", {}).items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text)
+        flags = [f"--python-version={self.row['version']}", f"--platform={self.target.platform}"]
+        install = ["install", "--no-index", "--no-deps", "--no-compile", *flags]
+        run(
+            "installing numpy",
+            [*PIP, *install, "--target", root / self.row["site"], numpy_wheel(fetcher, flags)],
+        )
+
+    def environment(self, wheels: Sequence[Path], site: Path, fetcher: Fetcher) -> Environment:
+        """The wheels, installed into `site` by that platform's own Python, which thus judges their tags."""
+        assert self.program
+        root = self.python(fetcher)
+        variables = {name: value.format(root=root) for name, value in self.row["variables"].items()}
+        prefix = [self.program, *(word.format(root=root) for word in self.row["prefix"])]
+        with fetcher.cache.locked(root.name):
+            if "setup" in self.row and not (root / "ready").exists():
+                run("setting up the emulator", [*prefix, *self.row["setup"]], env=variables, timeout=TIMEOUT)
+                (root / "ready").touch()
+        python = [*prefix, str(root / self.row["python"])]
+        flags = [
+            "--isolated",
+            "--no-cache-dir",
+            "--no-index",
+            "--no-deps",
+            "--no-compile",
+            "--target",
+            str(site),
+        ]
+        run(
+            "installing the wheel",
+            [*python, "-I", "-B", _pip(), "install", *flags, *wheels],
+            env=variables,
+            timeout=TIMEOUT,
+        )
+        for library in site.rglob("DirectML.dll"):
+            # Its licence is for Windows alone. A blank of the same size can never be loaded here.
+            library.write_bytes(bytes(library.stat().st_size))
+        return Environment(python, Path(self.program).name, "emulated", variables, site)
+
+
+def find(target: Target) -> Emulator | None:
+    row = _rows().get(target.name)
+    return Emulator(target, row) if row and host() == HOST else None
+
+
+@cache
+def _rows() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("emulators.toml").read_text("utf-8"))
+
+
+def _pip() -> Path:
+    spec = find_spec("pip")
+    assert spec and spec.origin
+    return Path(spec.origin).with_name("__pip-runner__.py")
+
+
+def _extract(package: Path, root: Path) -> None:
+    """Packages are pinned by hash, and still may not write or link outside the folder."""
+    with conda_payload(package) as payload:
+        for entry in payload:
+            if "/locale/" not in entry.name and not entry.name.endswith((".a", ".pdb")):
+                with suppress(tarfile.FilterError):
+                    payload.extract(entry, root, filter="data")
