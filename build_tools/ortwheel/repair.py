@@ -19,6 +19,7 @@ NOT_VENDORED_PE = (
     "curand*.dll",
     "nvcuda.dll",
     "msvcp140*.dll",
+    "vcruntime140*.dll",
     "d3d12.dll",
 )
 
