@@ -8,22 +8,16 @@ import pytest
 
 from support import models, wheels
 
-SITE = wheels.base().parent / "site"
-subprocess.run(
-    [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--no-index",
-        "--no-deps",
-        "--target",
-        SITE,
-        wheels.base(),
-    ],
-    check=True,
-)
+
+def install():
+    site = wheels.base().parent / "site"
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--no-deps"]
+    subprocess.run([*pip, "--target", site, wheels.base()], check=True)
+    return site
+
+
+# ORTGPU_SITE names a folder with another build to test, such as one made with a sanitizer.
+SITE = os.environ.get("ORTGPU_SITE") or install()
 sys.path.insert(0, str(SITE))
 
 

@@ -82,7 +82,12 @@ static PyObject *attach(PyObject *module, PyObject *args) {
     return status ? raise_status(status) : api_entries();
 }
 
+static PyObject *get_default_run_options(PyObject *module, PyObject *unused) {
+    return PyLong_FromVoidPtr(default_run_options);
+}
+
 PyMethodDef core_functions[] = {
+    {"default_run_options", get_default_run_options, METH_NOARGS, "The options that exit terminates."},
     {"attach", attach, METH_VARARGS,
      "attach(get_api_base, make_exception)\n--\n\nAdopt a loaded core. Returns its functions by name."},
     {0},

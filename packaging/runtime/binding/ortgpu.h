@@ -62,6 +62,9 @@ int ndarray_has_dtype(ONNXTensorElementDataType type);
 /* An array over the tensor's memory. Takes the reference to the owner, even if it fails. */
 PyObject *ndarray_wrap(const Tensor *tensor, PyObject *owner);
 
+/* dlpack.c */
+extern PyMethodDef dlpack_functions[];
+
 /* runner.c */
 extern PyType_Spec runner_spec;
 

@@ -103,7 +103,8 @@ static void let_go(Run *run) {
 }
 
 /* NULL with no exception set means that this call is not a plain one. */
-static PyObject *run_plain(PyObject *self, PyObject *route, PyObject *names, PyObject *feed) {
+static PyObject *run_plain(PyObject *self, PyObject *route, PyObject *const arguments[3], OrtRunOptions *options) {
+    PyObject *names = arguments[0], *feed = arguments[1];
     if (!PyDict_CheckExact(feed) || PyDict_Size(feed) < PyLong_AsSsize_t(PyTuple_GetItem(route, 2))) return NULL;
     PyObject *result = NULL;
     Run *run = PyMem_Malloc(sizeof *run);
@@ -113,12 +114,12 @@ static PyObject *run_plain(PyObject *self, PyObject *route, PyObject *names, PyO
     if (take_output_names(run, names, PyTuple_GetItem(route, 1)) && take_inputs(run, feed)) {
         OrtSession *session = ((Handle *)PyTuple_GetItem(route, 0))->pointer;
         PyThreadState *state = enter_core();
-        OrtStatus *status = ort->Run(session, default_run_options, run->input_names, (const OrtValue *const *)run->inputs,
+        OrtStatus *status = ort->Run(session, options, run->input_names, (const OrtValue *const *)run->inputs,
                                      run->input_count, run->output_names, run->output_count, run->outputs);
         leave_core(state);
         if (status) {
             PyObject *error = status_to_exception(status);
-            if (error) result = PyObject_CallMethod(self, "_recover", "NOO", error, names, feed);
+            if (error) result = PyObject_CallMethod(self, "_recover", "NOOO", error, names, feed, arguments[2]);
         } else {
             result = give_outputs(self, run);
         }
@@ -158,10 +159,20 @@ static int sort_arguments(PyObject *const *args, Py_ssize_t count, PyObject *key
 
 static PyObject *run(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
     PyObject *route = ((Runner *)self)->route, *sorted[3] = {NULL, NULL, Py_None};
-    if (route && route != Py_None && sort_arguments(args, count, keywords, sorted) && sorted[2] == Py_None) {
+    if (route && route != Py_None && sort_arguments(args, count, keywords, sorted)) {
         /* Another thread may replace the session meanwhile. */
         Py_INCREF(route);
-        PyObject *result = run_plain(self, route, sorted[0], sorted[1]);
+        PyObject *result = NULL;
+        if (sorted[2] == Py_None) {
+            result = run_plain(self, route, sorted, default_run_options);
+        } else {
+            PyObject *options = PyObject_GetAttrString(sorted[2], "_run_handle");
+            if (!options) PyErr_Clear();
+            if (options && Py_IS_TYPE(options, HandleType)) {
+                result = run_plain(self, route, sorted, ((Handle *)options)->pointer);
+            }
+            Py_XDECREF(options);
+        }
         Py_DECREF(route);
         if (result || PyErr_Occurred()) return result;
     }
@@ -177,8 +188,9 @@ static void destroy(PyObject *self) {
 
 static PyMethodDef methods[] = {
     {"run", AS_METHOD(run), METH_FASTCALL | METH_KEYWORDS,
-     "run($self, output_names, input_feed, run_options=None)\n--\n\n"
-     "Compute the named outputs, or all of them for None, from a dict of inputs."},
+     "run($self, output_names, input_feed, run_options=None, *, output_device=None)\n--\n\n"
+     "Compute the named outputs, or all of them for None, from a dict of inputs.\n"
+     "With output_device=\"cuda\" they stay on the GPU, as OrtValue objects."},
     {0},
 };
 

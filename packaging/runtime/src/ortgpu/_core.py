@@ -13,9 +13,16 @@ from ._loader import Library
 from ._manifest import Manifest
 from ._native import OUT, Handle
 
-WARNING_SEVERITY = 2
-_BLOCKING = ("CreateSessionFromArray", "CreateSession", "Run")
-"""Calls that may take long. The others keep the GIL, which is what makes them safe from threads."""
+_BLOCKING = ("CreateSession", "RunWith", "Copy", "Synchronize", "BindInput", "SessionEndProfiling")
+"""How the names start of calls that may take long. The others keep the GIL, and so exclude each other."""
+
+
+class startup:
+    """What a program has asked of a core that is not loaded yet."""
+
+    severity = 2
+    thread_pools: tuple[int, int] | None = None
+
 
 _lock = RLock()
 _loaded: "Core | None" = None
@@ -38,15 +45,26 @@ class Core:
         except OSError as error:
             raise _manifest.damaged(manifest.name, f"its core does not load ({error})") from None
         # Never released: sessions may be alive at exit, and they need it.
-        self.env: int = self.function("CreateEnv")(WARNING_SEVERITY, "ortgpu", OUT)
+        self.env: int = self._make_env()
         if os.environ["ORT_DISABLE_TELEMETRY"] != "0":
             self.function("DisableTelemetryEvents")(self.env)
         self.allocator: int = self.function("GetAllocatorWithDefaultOptions")(OUT)
-        self.cpu_memory: int = self.function("CreateCpuMemoryInfo")(0, 0, OUT)
+
+    def _make_env(self) -> Any:
+        if not startup.thread_pools:
+            return self.function("CreateEnv")(startup.severity, "ortgpu", OUT)
+        pools = Handle(
+            self.function("CreateThreadingOptions")(OUT), self.entries["ReleaseThreadingOptions"][0]
+        )
+        self.function("SetGlobalIntraOpNumThreads")(pools, startup.thread_pools[0])
+        self.function("SetGlobalInterOpNumThreads")(pools, startup.thread_pools[1])
+        return self.function("CreateEnvWithGlobalThreadPools")(startup.severity, "ortgpu", pools, OUT)
 
     def function(self, name: str) -> Callable[..., Any]:
         address, returns_status = self.entries[name]
-        return _native.bind(address, status=bool(returns_status), blocking=name in _BLOCKING)
+        return _native.bind(
+            address, status=bool(returns_status), blocking=name == "Run" or name.startswith(_BLOCKING)
+        )
 
 
 def loaded() -> Core | None:
@@ -130,6 +148,31 @@ def take_text(pointer: int) -> str:
 
 def words(pointer: int, count: int) -> list[int]:
     return list((ctypes.c_int64 * count).from_address(pointer)) if count else []
+
+
+def int32(word: int) -> int:
+    """A C int or enum, from the word that it was returned in."""
+    return (word + 2**31) % 2**32 - 2**31
+
+
+def key_values(pointer: int) -> dict[str, str]:
+    """An OrtKeyValuePairs that the core keeps."""
+    keys, values, count = api.GetKeyValuePairs(pointer, OUT, OUT, OUT) if pointer else (0, 0, 0)
+    return dict(zip(map(text, words(keys, count)), map(text, words(values, count)), strict=True))
+
+
+def callback(function: Callable[..., None], count: int) -> Handle:
+    """A C function of `count` words that returns a status: the exception, if `function` raises one."""
+
+    def call(*arguments: int) -> int:
+        try:
+            function(*arguments)
+        except BaseException as error:
+            return int(api.CreateStatus(1, f"{type(error).__name__}: {error}".encode(errors="replace")))
+        return 0
+
+    pointer = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * count)(call)
+    return Handle(ctypes.cast(pointer, ctypes.c_void_p).value or 0, 0, pointer)
 
 
 def native_path(path: "str | os.PathLike[str]") -> bytes:

@@ -1,23 +1,58 @@
 """ONNX's element types, and their numpy twins."""
 
+import math
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-NAMES = (
-    *("undefined", "float", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool"),
-    *("float16", "double", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn"),
-    *("float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "uint2", "int2"),
+NAMES = [
+    "undefined",
+    "float",
+    "uint8",
+    "int8",
+    "uint16",
+    "int16",
+    "int32",
+    "int64",
+    "string",
+    "bool",
+    "float16",
+    "double",
+    "uint32",
+    "uint64",
+    "complex64",
+    "complex128",
+    "bfloat16",
+    "float8e4m3fn",
+    "float8e4m3fnuz",
+    "float8e5m2",
+    "float8e5m2fnuz",
+    "uint4",
+    "int4",
+    "float4e2m1",
+    "uint2",
+    "int2",
     "float8e8m0",
-)
+]
 """By the C API's number."""
-STRING = NAMES.index("string")
+_BITS = (0, 32, 8, 8, 16, 16, 32, 64, 0, 8, 16, 64, 32, 64, 64, 128, 16, 8, 8, 8, 8, 4, 4, 4, 2, 2, 8)
+STRING, BOOL = NAMES.index("string"), NAMES.index("bool")
 
 _DTYPES: dict[int, np.dtype[Any]] = {
     number: np.dtype({"float": "float32", "string": "object"}.get(name, name))
     for number, name in enumerate(NAMES[1:14], start=1)
 }
 _NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}
+_ML_DTYPES = {
+    16: "bfloat16",
+    17: "float8_e4m3fn",
+    18: "float8_e4m3fnuz",
+    19: "float8_e5m2",
+    20: "float8_e5m2fnuz",
+}
+"""Types that numpy has only with the ml_dtypes package."""
 
 
 def name(number: int) -> str:
@@ -25,14 +60,38 @@ def name(number: int) -> str:
 
 
 def to_numpy(number: int) -> np.dtype[Any]:
-    if number not in _DTYPES:
-        raise RuntimeError(f"numpy has no type for tensor({name(number)})")
-    return _DTYPES[number]
+    if number in _DTYPES:
+        return _DTYPES[number]
+    try:
+        dtype: np.dtype[Any] = np.dtype(getattr(import_module("ml_dtypes"), _ML_DTYPES[number]))
+    except (ImportError, KeyError):
+        advice = " Install ml_dtypes, which has one." if number in _ML_DTYPES else ""
+        raise RuntimeError(f"No corresponding Numpy type for Tensor Type. {name(number)}.{advice}") from None
+    return dtype
 
 
 def from_numpy(dtype: np.dtype[Any]) -> int:
-    if dtype.kind in "OSUT":
+    if dtype in _NUMBERS:
+        return _NUMBERS[dtype]
+    if dtype.kind in "SUT" or dtype.type is np.void:
         return STRING
-    if dtype not in _NUMBERS:
-        raise RuntimeError(f"ONNX Runtime has no tensor type for numpy's {dtype}")
-    return _NUMBERS[dtype]
+    for number, each in _ML_DTYPES.items():
+        if dtype.name == each:
+            return number
+    raise RuntimeError(f"ONNX Runtime has no tensor type for numpy's {dtype}")
+
+
+def numeric(element_type: Any) -> int:
+    """From ONNX's number, or from anything that numpy takes for a type."""
+    number = element_type if isinstance(element_type, int) else from_numpy(np.dtype(element_type))
+    if not 0 < number < len(_BITS) or number == STRING:
+        raise RuntimeError(
+            f"{element_type!r} is not a numeric tensor type; only non-string types are supported"
+        )
+    return number
+
+
+def size_in_bytes(number: int, shape: Sequence[int]) -> int:
+    if min(shape, default=0) < 0:
+        raise RuntimeError(f"the shape {list(shape)} has a negative dimension")
+    return (math.prod(shape) * _BITS[number] + 7) // 8

@@ -27,6 +27,10 @@ def string(value: Any) -> str:
     return instance(value, str)
 
 
+def strings(mapping: Any) -> dict[str, str]:
+    return {string(key): string(value) for key, value in dict(mapping).items()}
+
+
 def path(value: Any) -> str:
     return os.fsdecode(value)
 

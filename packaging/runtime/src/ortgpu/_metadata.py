@@ -4,6 +4,7 @@ import numpy as np
 
 from . import _dtypes
 from ._core import api, core, own, take_text, text, words
+from ._fields import instance
 from ._native import OUT, Handle
 
 TENSOR, SEQUENCE, MAP, OPAQUE, SPARSE, OPTIONAL = range(1, 7)
@@ -11,6 +12,11 @@ ASSIGNMENT_KEY = "session.record_ep_graph_assignment_info"
 _GETTERS = {
     "input": ("SessionGetInputCount", "SessionGetInputName", "SessionGetInputTypeInfo"),
     "output": ("SessionGetOutputCount", "SessionGetOutputName", "SessionGetOutputTypeInfo"),
+    "initializer": (
+        "SessionGetOverridableInitializerCount",
+        "SessionGetOverridableInitializerName",
+        "SessionGetOverridableInitializerTypeInfo",
+    ),
 }
 
 Shape = list[int | str | None]
@@ -26,6 +32,35 @@ class NodeArg:
 
     def __repr__(self) -> str:
         return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
+
+
+class ModelMetadata:
+    __slots__ = (
+        "custom_metadata_map",
+        "description",
+        "domain",
+        "graph_description",
+        "graph_name",
+        "producer_name",
+        "version",
+    )
+
+    def __init__(self, session: Handle) -> None:
+        data = own("ModelMetadata", api.SessionGetModelMetadata(instance(session, Handle), OUT))
+        allocator = core().allocator
+        self.producer_name = take_text(api.ModelMetadataGetProducerName(data, allocator, OUT))
+        self.graph_name = take_text(api.ModelMetadataGetGraphName(data, allocator, OUT))
+        self.domain = take_text(api.ModelMetadataGetDomain(data, allocator, OUT))
+        self.description = take_text(api.ModelMetadataGetDescription(data, allocator, OUT))
+        self.graph_description = take_text(api.ModelMetadataGetGraphDescription(data, allocator, OUT))
+        self.version: int = api.ModelMetadataGetVersion(data, OUT)
+        array, count = api.ModelMetadataGetCustomMetadataMapKeys(data, allocator, OUT, OUT)
+        keys = [take_text(key) for key in words(array, count)]
+        api.AllocatorFree(allocator, array)
+        self.custom_metadata_map = {
+            key: take_text(api.ModelMetadataLookupCustomMetadataMap(data, allocator, key, OUT))
+            for key in keys
+        }
 
 
 class OrtEpAssignedNode:

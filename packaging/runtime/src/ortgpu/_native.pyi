@@ -18,7 +18,12 @@ class Handle:
 class Runner:
     _route: tuple[Handle, tuple[str, ...], int] | None
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: Any = None,
+        *,
+        output_device: str | None = None,
     ) -> list[Any]: ...
 
 def attach(
@@ -32,3 +37,10 @@ def bind(
     on_error: Callable[[int], object] | None = None,
 ) -> Callable[..., Any]: ...
 def view(address: int, size: int, owner: object) -> NDArray[np.uint8]: ...
+def default_run_options() -> int: ...
+def dlpack_take(
+    capsule: object,
+) -> tuple[Handle, int, tuple[int, int], tuple[int, int, int], int, int, int]: ...
+def dlpack_give(
+    owner: object, address: int, device: tuple[int, int], type: tuple[int, int], shape: bytes
+) -> object: ...

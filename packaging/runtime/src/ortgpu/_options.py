@@ -1,11 +1,23 @@
 """SessionOptions. It only takes notes, so that making one loads no core; a session plays them back."""
 
-from typing import Any
+import copy
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
+from . import _logging, _threads
+from ._convert import Wrapper, kind_of
 from ._core import api, native_path, own
-from ._enums import ExecutionMode, GraphOptimizationLevel
-from ._fields import Field, boolean, integer, path, string
+from ._enums import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, OrtExecutionProviderDevicePolicy
+from ._errors import Fail
+from ._fields import Field, boolean, instance, integer, path, string, strings
 from ._native import OUT, Handle
+
+if TYPE_CHECKING:
+    from ._ep_devices import Delegate, OrtEpDevice
+
+Step = Callable[[Handle], object]
+"""Applies one setting. It, and what it returns, live as long as the session."""
 
 _SETTERS = {
     "execution_mode": "SetSessionExecutionMode",
@@ -17,16 +29,22 @@ _SETTERS = {
     "logid": "SetSessionLogId",
     "use_deterministic_compute": "SetDeterministicCompute",
 }
-_SWITCHES = {"enable_cpu_mem_arena": "DisableCpuMemArena", "enable_mem_pattern": "DisableMemPattern"}
+_SWITCHES = {
+    "enable_cpu_mem_arena": "DisableCpuMemArena",
+    "enable_mem_pattern": "DisableMemPattern",
+    "use_per_session_threads": "DisablePerSessionThreads",
+}
 
 
 class SessionOptions:
-    __slots__ = ("__weakref__", "_config", "_values")
+    __slots__ = ("__weakref__", "_config", "_loading", "_providers", "_steps", "_values")
 
     enable_cpu_mem_arena = Field(True, boolean)
     enable_mem_pattern = Field(True, boolean)
+    enable_mem_reuse = Field(True, boolean)
     enable_profiling = Field(False, boolean)
     execution_mode = Field(ExecutionMode.ORT_SEQUENTIAL, ExecutionMode)
+    execution_order = Field(ExecutionOrder.DEFAULT, ExecutionOrder)
     graph_optimization_level = Field(GraphOptimizationLevel.ORT_ENABLE_ALL, GraphOptimizationLevel)
     inter_op_num_threads = Field(0, integer)
     intra_op_num_threads = Field(0, integer)
@@ -36,10 +54,15 @@ class SessionOptions:
     optimized_model_filepath = Field("", path)
     profile_file_prefix = Field("onnxruntime_profile_", path)
     use_deterministic_compute = Field(False, boolean)
+    use_per_session_threads = Field(True, boolean)
 
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
         self._config: dict[str, str] = {}
+        self._steps: dict[tuple[str, object], Step] = {}
+        self._providers: list[tuple[str, dict[Any, Any]]] = []
+        self._loading: list[Handle] = []
+        """The built settings of sessions that are being made now. Copies share it."""
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         self._config[string(key)] = string(value)
@@ -49,14 +72,91 @@ class SessionOptions:
             raise RuntimeError(f"SessionOptions does not have configuration with key: {key}")
         return self._config[key]
 
-    def _copy(self) -> "SessionOptions":
-        copy = SessionOptions()
-        copy._values, copy._config = dict(self._values), dict(self._config)
-        return copy
+    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        self._call("AddFreeDimensionOverrideByName", string(name), integer(size, 64))
+
+    def add_free_dimension_override_by_denotation(self, denotation: str, size: int) -> None:
+        self._call("AddFreeDimensionOverride", string(denotation), integer(size, 64))
+
+    def add_initializer(self, name: str, ortvalue: Any) -> None:
+        self._call("AddInitializer", string(name), _held(ortvalue))
+
+    def add_external_initializers(self, names: list[str], ortvalues: list[Any]) -> None:
+        if not names or len(names) != len(ortvalues):
+            raise RuntimeError("Expecting names and ort_values lists to have equal, non-zero length")
+        self._call(
+            "AddExternalInitializers", list(map(string, names)), list(map(_held, ortvalues)), len(names)
+        )
+
+    def add_external_initializers_from_files_in_memory(
+        self, names: Sequence[str], buffers: Sequence[Any], lengths: Sequence[int]
+    ) -> None:
+        # A view stops a bytearray from being resized.
+        views, sizes = (
+            [memoryview(each).cast("B") for each in buffers],
+            [integer(each, 64) for each in lengths],
+        )
+        if not len(names) == len(views) == len(sizes) or any(
+            not 0 <= size <= len(view) for size, view in zip(sizes, views, strict=True)
+        ):
+            raise RuntimeError("Expecting a name, a buffer and a length within that buffer for each file")
+        self._call(
+            "AddExternalInitializersFromFilesInMemory",
+            list(map(native_path, names)),
+            views,
+            sizes,
+            len(names),
+        )
+
+    def register_custom_ops_library(self, library_path: str) -> None:
+        name = path(library_path)
+        if os.path.dirname(name) and not os.path.isfile(name):
+            raise Fail(f"[ONNXRuntimeError] : 1 : FAIL : Failed to load library {name}: no such file")
+        self._call(
+            "RegisterCustomOpsLibrary_V2",
+            native_path(os.path.abspath(name) if os.path.dirname(name) else name),
+        )
+
+    def set_load_cancellation_flag(self, cancel: bool) -> None:
+        self._call("SessionOptionsSetLoadCancellationFlag", boolean(cancel))
+        for handle in list(self._loading):
+            api.SessionOptionsSetLoadCancellationFlag(handle, bool(cancel))
+
+    def add_provider(self, name: str, options: Mapping[str, str]) -> None:
+        self._providers.append((string(name), strings(options)))
+
+    def add_provider_for_devices(self, devices: Sequence["OrtEpDevice"], options: Mapping[str, str]) -> None:
+        from ._ep_devices import append_step
+
+        self._steps["provider", len(self._steps)] = append_step(devices, strings(options))
+
+    def set_provider_selection_policy(self, policy: OrtExecutionProviderDevicePolicy) -> None:
+        from ._ep_devices import policy_step
+
+        self._steps["provider", "policy"] = policy_step(OrtExecutionProviderDevicePolicy(policy))
+
+    def set_provider_selection_policy_delegate(self, delegate: "Delegate") -> None:
+        from ._ep_devices import delegate_step
+
+        self._steps["provider", "policy"] = delegate_step(delegate)
+
+    def has_providers(self) -> bool:
+        return bool(self._providers) or any(kind == "provider" for kind, _ in self._steps)
+
+    def _call(self, function: str, *arguments: object) -> None:
+        self._steps[function, len(self._steps)] = lambda handle: getattr(api, function)(handle, *arguments)
+
+    def _copy(self, *, providers: bool = True) -> "SessionOptions":
+        other = copy.copy(self)
+        other._values, other._config = dict(self._values), dict(self._config)
+        other._providers = list(self._providers) if providers else []
+        other._steps = {key: step for key, step in self._steps.items() if providers or key[0] != "provider"}
+        return other
 
     def _build(self) -> Handle:
-        handle = own("SessionOptions", api.CreateSessionOptions(OUT))
-        for name, value in self._values.items():
+        kept: list[object] = []
+        handle = own("SessionOptions", api.CreateSessionOptions(OUT), kept)
+        for name, value in _threads.fit(self._values).items():
             if name in _SETTERS:
                 getattr(api, _SETTERS[name])(handle, value)
             elif name in _SWITCHES and not value:
@@ -67,4 +167,13 @@ class SessionOptions:
             api.SetOptimizedModelFilePath(handle, native_path(self.optimized_model_filepath))
         for key, value in self._config.items():
             api.AddSessionConfigEntry(handle, key, value)
+        if _logging.callback:
+            api.SetUserLoggingFunction(handle, _logging.sink(), None)
+        kept += [(step, step(handle)) for step in self._steps.values()]
         return handle
+
+
+def _held(ortvalue: Any) -> Handle:
+    if not kind_of(value := instance(ortvalue, Wrapper)._value):
+        raise RuntimeError("an OrtValue that holds nothing can't be an initializer")
+    return value

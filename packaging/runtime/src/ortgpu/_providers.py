@@ -48,6 +48,10 @@ def backend(name: str) -> Backend:
     )
 
 
+def strict() -> bool:
+    return os.environ.get("ORTGPU_STRICT", "").lower() not in ("", "0", "false", "no", "off")
+
+
 def installed() -> list[str]:
     """The GPU providers that some installed wheel holds."""
     held = {name for each in (_manifest.base(), *_manifest.addons()[0]) for name in each.providers}
@@ -107,12 +111,12 @@ def start(
         try:
             handle, options = (own._build(), {}) if name == CPU else backend(name).start(options, own)
         except ProviderError as problem:
-            if name == CPU or os.environ.get("ORTGPU_STRICT", "0") not in ("", "0"):
+            if name == CPU or strict():
                 raise
             problems.append(problem)
         else:
             if problems:
-                warnings.warn("\n".join(map(str, problems)), ProviderWarning, stacklevel=3)
+                warnings.warn("\n".join(map(str, problems)), ProviderWarning, stacklevel=5)
             return handle, own, {name: options, CPU: {}}
     # One that we never ship is the least of the reasons.
     raise next((each for each in problems if each.code != "not-shipped"), problems[0])

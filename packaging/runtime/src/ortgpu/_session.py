@@ -1,24 +1,43 @@
 """InferenceSession. Its `run` is in runner.c, and comes back here for all but plain arrays."""
 
 import os
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _metadata, _providers, _tensors
-from ._core import api, core, native_path, own
-from ._fields import instance
-from ._metadata import NodeArg, OrtEpAssignedSubgraph
+from . import _convert, _metadata, _native, _providers
+from ._core import api, core, take_text
+from ._devices import OrtDevice, OrtMemoryInfo, Place
+from ._errors import CORE_ERRORS, EPFail, ProviderWarning
+from ._fields import instance, strings
+from ._metadata import ModelMetadata, NodeArg, OrtEpAssignedSubgraph
+from ._model import Model
 from ._native import OUT, Handle, Runner
 from ._options import SessionOptions
 from ._providers import Providers
+from ._run_options import RunOptions
+
+if TYPE_CHECKING:
+    from ._cuda.graphs import Graphs
+    from ._ep_devices import OrtEpDevice
+    from ._iobinding import IOBinding
+    from ._ortvalue import OrtValue, OrtValueVector
+
+Names = Sequence[str] | None
+Feed = Mapping[str, Any]
 
 
 class InferenceSession(Runner):
-    """A model, ready to run. `providers` left out means the CPU."""
+    """A model, ready to run. `providers` left out means the CPU.
+
+    With `cuda_graph`, each input shape is captured once and then replayed. True allows 8 shapes, and a
+    number sets another bound; further shapes run as usual.
+    """
+
+    _graphs: "Graphs | None" = None
 
     def __init__(
         self,
@@ -26,71 +45,257 @@ class InferenceSession(Runner):
         sess_options: SessionOptions | None = None,
         providers: Providers = None,
         provider_options: Sequence[dict[Any, Any]] | None = None,
+        *,
+        cuda_graph: bool | int = False,
+        **kwargs: Any,
     ) -> None:
         if not isinstance(path_or_bytes, str | bytes | os.PathLike):
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
-        given = SessionOptions() if sess_options is None else instance(sess_options, SessionOptions)
-        settings, self._options, self._providers = _providers.start(
-            _providers.normalise(providers, provider_options), given
+        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
+        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fsdecode(path_or_bytes)
+        self._given = (
+            SessionOptions() if sess_options is None else instance(sess_options, SessionOptions)._copy()
         )
-        if isinstance(path_or_bytes, bytes):
-            pointer = api.CreateSessionFromArray(core().env, path_or_bytes, len(path_or_bytes), settings, OUT)
+        if disabled := kwargs.get("disabled_optimizers"):
+            self._given.add_session_config_entry(
+                "optimization.disable_specified_optimizers", ";".join(disabled)
+            )
+        self._enable_fallback = int(kwargs.get("enable_fallback", 1)) == 1
+        self._cuda_graph = cuda_graph
+        self._start(_providers.normalise(providers, provider_options))
+
+    def _start(self, requested: dict[str, dict[str, str]]) -> None:
+        if requested and self._given.has_providers():
+            warnings.warn(
+                "Both 'providers' and the SessionOptions name providers. Only 'providers' is used.",
+                stacklevel=3,
+            )
+        given = self._given._copy(providers=not requested)
+        self._requested = requested or _providers.normalise(given._providers, None)
+        source = self._model_bytes if self._model_path is None else self._model_path
+        assert source is not None
+        if self._cuda_graph:
+            from ._cuda import graphs
+
+            self._adopt(*graphs.load(source, given, self._requested, self._cuda_graph))
         else:
-            pointer = api.CreateSession(core().env, native_path(path_or_bytes), settings, OUT)
-        self._handle = own("Session", pointer)
-        self._inputs = _metadata.node_args(self._handle, "input")
-        self._outputs = _metadata.node_args(self._handle, "output")
-        self._required = [each.name for each in self._inputs if not each.type.startswith("optional")]
-        # DirectML allows a session one run at a time.
-        self._turn = Lock() if _providers.DIRECTML in self._providers else nullcontext()
-        if isinstance(self._turn, nullcontext):
-            self._route = (self._handle, tuple(each.name for each in self._outputs), len(self._required))
+            self._adopt(Model.load(source, given, self._requested))
+
+    def _adopt(self, model: Model, graphs: "Graphs | None" = None) -> None:
+        self._model, self._graphs = model, graphs
+        plain = not graphs and isinstance(model.turn, nullcontext)
+        self._route = (model.handle, model.output_names, len(model.required)) if plain else None
+
+    # Libraries reach for these of the official package's.
+    _sess = property(lambda self: self)
+    _providers = property(lambda self: self.get_providers())
+    _sess_options = property(lambda self: self.get_session_options())
 
     def get_inputs(self) -> list[NodeArg]:
-        return self._inputs
+        return self._model.inputs
 
     def get_outputs(self) -> list[NodeArg]:
-        return self._outputs
+        return self._model.outputs
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        return self._model.initializers
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return ModelMetadata(self._model.handle)
 
     def get_providers(self) -> list[str]:
-        return list(self._providers)
+        return list(self._model.providers)
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return self._providers
+        return self._model.providers
 
     def get_session_options(self) -> SessionOptions:
-        return self._options
+        return self._model.options
 
     def get_provider_graph_assignment_info(self) -> list[OrtEpAssignedSubgraph]:
         """Needs the session setting `session.record_ep_graph_assignment_info`."""
-        return _metadata.assignments(self._handle)
+        return _metadata.assignments(self._model.handle)
+
+    def get_input_memory_infos(self) -> list[OrtMemoryInfo]:
+        return [OrtMemoryInfo._read(each) for each in self._model.memory_infos("input")]
+
+    def get_output_memory_infos(self) -> list[OrtMemoryInfo]:
+        return [OrtMemoryInfo._read(each) for each in self._model.memory_infos("output")]
+
+    def get_input_epdevices(self) -> "list[OrtEpDevice | None]":
+        from ._ep_devices import OrtEpDevice
+
+        pointers = np.zeros(len(self._model.inputs), np.int64)
+        api.SessionGetEpDeviceForInputs(self._model.handle, pointers, len(pointers))
+        return [OrtEpDevice(each) if each else None for each in pointers.tolist()]
+
+    def set_providers(
+        self, providers: Providers = None, provider_options: Sequence[dict[Any, Any]] | None = None
+    ) -> None:
+        self._start(_providers.normalise(providers, provider_options))
+
+    def enable_fallback(self) -> None:
+        """If a GPU fails in a run and the CPU was asked for too, warn and go on there. The default."""
+        self._enable_fallback = True
+
+    def disable_fallback(self) -> None:
+        self._enable_fallback = False
+
+    def set_ep_dynamic_options(self, options: dict[str, str]) -> None:
+        if not (settings := strings(options)):
+            raise RuntimeError("No options were passed")
+        try:
+            api.SetEpDynamicOptions(
+                self._model.handle, list(settings), list(settings.values()), len(settings)
+            )
+        except CORE_ERRORS as error:
+            raise RuntimeError(f"Failed to set EP dynamic options: {error}") from None
+
+    def end_profiling(self) -> str:
+        return take_text(api.SessionEndProfiling(self._model.handle, core().allocator, OUT))
+
+    def get_profiling_start_time_ns(self) -> int:
+        return int(api.SessionGetProfilingStartTimeNs(self._model.handle, OUT))
+
+    def get_tuning_results(self) -> list[Any]:
+        raise NotImplementedError("ortgpu leaves out tuning results, as the C API has no way to them.")
+
+    def set_tuning_results(self, results: Any, *, error_on_invalid: bool = False) -> None:
+        self.get_tuning_results()
+
+    def release_captured_graph(self, graph_annotation_id: int = 0) -> None:
+        """Does nothing, as in the official package for every provider but WebGPU."""
+
+    def io_binding(self) -> "IOBinding":
+        from ._iobinding import IOBinding
+
+        return IOBinding(self)
+
+    def create_ortvalue_from_shape_and_type(
+        self,
+        shape: Sequence[int],
+        element_type: Any,
+        device_type: str,
+        device_id: int = 0,
+        vendor_id: int = -1,
+    ) -> "OrtValue":
+        from ._ortvalue import OrtValue
+
+        return OrtValue.ortvalue_from_shape_and_type(shape, element_type, device_type, device_id, vendor_id)
+
+    def run_with_iobinding(self, iobinding: "IOBinding", run_options: RunOptions | None = None) -> None:
+        if iobinding._model is not self._model:
+            raise ValueError("IOBinding must be used with the session that created it.")
+        if self._graphs:
+            raise ValueError("A session with cuda_graph binds its own buffers. Call run() instead.")
+        try:
+            iobinding._run(_handle_of(run_options))
+        except CORE_ERRORS as error:
+            raise RuntimeError(f"Error in execution: {error}") from None
+
+    def run_with_ort_values(
+        self,
+        output_names: Names,
+        input_dict_ort_values: Mapping[str, "OrtValue"],
+        run_options: RunOptions | None = None,
+    ) -> "list[OrtValue]":
+        return self._run(output_names, input_dict_ort_values, run_options, output_device="cpu")
+
+    def run_with_ortvaluevector(
+        self,
+        run_options: RunOptions | None,
+        feed_names: Sequence[str],
+        feeds: "OrtValueVector",
+        fetch_names: Sequence[str],
+        fetches: "OrtValueVector",
+        fetch_devices: Sequence[OrtDevice],
+    ) -> None:
+        places = [instance(device, OrtDevice)._place for device in fetch_devices]
+        fetches._items = self._run_to(
+            places, fetch_names, dict(zip(feed_names, feeds, strict=True)), run_options
+        )
+
+    def run_async(
+        self,
+        output_names: Names,
+        input_feed: Feed,
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Calls `callback(outputs, user_data, error)` on another thread. `error` is empty on success."""
+        from ._background import submit
+
+        self._model.check_feed(input_feed)
+        names, feed = self._model.names(output_names), dict(input_feed)
+        submit(lambda: self.run(names, feed, run_options), callback, user_data)
 
     def _run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: None = None
+        self,
+        output_names: Names,
+        input_feed: Feed,
+        run_options: RunOptions | None = None,
+        *,
+        output_device: str | None = None,
     ) -> list[Any]:
-        self._check_feed(input_feed)
-        names = [instance(name, str) for name in output_names or [each.name for each in self._outputs]]
-        feed = {
-            instance(name, str): _tensors.from_array(instance(each, np.ndarray))
-            for name, each in input_feed.items()
-        }
-        pointers = np.zeros(len(names), np.int64)
-        with self._turn:
-            api.Run(
-                self._handle, None, list(feed), list(feed.values()), len(feed), names, len(names), pointers
-            )
-        return [self._export(value) for value in [own("Value", pointer) for pointer in pointers.tolist()]]
+        model, graphs = self._model, self._graphs
+        names = model.names(output_names)
+        if output_device is not None:
+            device_id = int(model.providers.get(_providers.CUDA, {}).get("device_id", 0))
+            places = [] if output_device == "cpu" else [Place.named(output_device, device_id)] * len(names)
+            return self._run_to(places, names, input_feed, run_options)
+        try:
+            if graphs:
+                return graphs.run(names, input_feed, run_options)
+            values = model.run(names, model.feed(input_feed), _handle_of(run_options))
+        except CORE_ERRORS as error:
+            return self._recover(error, names, input_feed, run_options)
+        return [
+            _convert.from_value(value, copy=name in model.passed_through)
+            for name, value in zip(names, values, strict=True)
+        ]
 
-    def _check_feed(self, input_feed: Mapping[str, Any]) -> None:
-        given = list(input_feed.keys())
-        if missing := [name for name in self._required if name not in given]:
-            raise ValueError(f"Required inputs ({missing}) are missing from input feed ({given}).")
+    def _run_to(
+        self,
+        places: Sequence[Place],
+        output_names: Iterable[str],
+        input_feed: Feed,
+        run_options: RunOptions | None,
+    ) -> "list[OrtValue]":
+        from ._ortvalue import OrtValue
+
+        model, graphs = self._model, self._graphs
+        names = model.names(output_names)
+        if any(place.on_cuda for place in places) and _providers.CUDA not in model.providers:
+            raise ValueError(
+                f"Outputs can't stay on CUDA: this session runs on {', '.join(model.providers)}."
+            )
+        if graphs:
+            values = graphs.run_to(places or [Place()] * len(names), names, input_feed, run_options)
+        else:
+            values = model.run(names, model.feed(input_feed), _handle_of(run_options), places)
+        return [OrtValue._adopt(value) for value in values]
 
     def _export(self, value: Handle) -> Any:
-        return _tensors.to_array(value).copy()
+        """For runner.c: an output that is no plain tensor, or is an input's own memory."""
+        return _convert.from_value(value, copy=True)
 
     def _recover(
-        self, error: Exception, output_names: Sequence[str] | None, input_feed: Mapping[str, Any]
+        self, error: Exception, output_names: Names, input_feed: Feed, run_options: RunOptions | None
     ) -> list[Any]:
-        self._check_feed(input_feed)
-        raise error
+        """A run has failed. Go on on the CPU only if the program allowed that."""
+        self._model.check_feed(input_feed)
+        allowed = self._enable_fallback and _providers.CPU in self._requested and not _providers.strict()
+        if not (isinstance(error, EPFail) and allowed and len(self._model.providers) > 1):
+            raise error
+        warnings.warn(f"{error}\nThe session goes on on the CPU.", ProviderWarning, stacklevel=3)
+        self._start({_providers.CPU: {}})
+        return self.run(output_names, input_feed, run_options)
+
+
+def _handle_of(run_options: RunOptions | None) -> Handle | int:
+    return (
+        _native.default_run_options()
+        if run_options is None
+        else instance(run_options, RunOptions)._run_handle
+    )

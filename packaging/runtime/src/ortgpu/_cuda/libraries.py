@@ -16,6 +16,9 @@ from .._loader import loaded_path
 from .._manifest import Manifest
 from .._shell import pip_install
 
+preferred: list[str] = []
+"""Folders that the program named with `preload_dlls`."""
+
 
 class Library(NamedTuple):
     package: str
@@ -61,6 +64,7 @@ def find(library: Library, cuda: int) -> Found | None:
 
 
 def _folders(package: str, cuda: int) -> Iterator[tuple[str, str]]:
+    yield from (("program", folder) for folder in preferred)
     windows = sys.platform == "win32"
     old_name = {"cudart": "cuda_runtime", "nvrtc": "cuda_nvrtc"}.get(package, package)
     for entry, name, inner in product(

@@ -20,12 +20,12 @@ def check() -> None:
 
 
 def start(options: dict[str, str], settings: SessionOptions) -> tuple[Handle, dict[str, str]]:
-    _activate(device_id(options))
+    activate(device_id(options))
     handle = settings._build()
     return handle, _append(handle, options)
 
 
-def _activate(device: int) -> None:
+def activate(device: int) -> None:
     global _active
     addon = choice.choose(device)
     if _active:
@@ -56,6 +56,8 @@ def _append(handle: Handle, options: dict[str, str]) -> dict[str, str]:
     try:
         cuda = own("CUDAProviderOptions", api.CreateCUDAProviderOptions(OUT))
         api.UpdateCUDAProviderOptions(cuda, list(options), list(options.values()), len(options))
+        if stream := int(options.get("user_compute_stream", "0")):
+            api.UpdateCUDAProviderOptionsWithValue(cuda, "user_compute_stream", stream)
         api.SessionOptionsAppendExecutionProvider_CUDA_V2(handle, cuda)
     except CORE_ERRORS as error:
         raise ProviderError(

@@ -1,0 +1,34 @@
+"""The threads behind `run_async`. Python waits for them at exit, so no callback is lost."""
+
+import os
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One a process, as a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(thread_name_prefix="ortgpu")
+
+
+def submit(
+    run: Callable[[], list[Any]], callback: Callable[[list[Any], Any, str], object], user_data: Any
+) -> None:
+    if not callable(callback):
+        raise TypeError("callback must be callable")
+
+    def work() -> None:
+        try:
+            outputs, error = run(), ""
+        except Exception as failure:
+            outputs, error = [], str(failure)
+        try:
+            callback(outputs, user_data, error)
+        except Exception:
+            # Nobody reads the future, so this would pass unseen.
+            traceback.print_exc()
+
+    _pool(os.getpid()).submit(work)

@@ -1,0 +1,99 @@
+"""The official package's functions that concern the whole process."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+
+from . import _core, _manifest, _providers
+from ._core import api, core, text
+from ._devices import OrtArenaCfg, OrtMemoryInfo
+from ._errors import ProviderError
+from ._fields import instance, integer, string, strings
+
+
+def get_version_string() -> str:
+    loaded = _core.loaded()
+    return (loaded.manifest if loaded else _manifest.base()).core_version
+
+
+def get_build_info() -> str:
+    return text(api.GetBuildInfoString())
+
+
+def get_device() -> str:
+    available = _providers.get_available_providers()
+    return "GPU" if _providers.CUDA in available else "CPU-DML" if _providers.DIRECTML in available else "CPU"
+
+
+def get_all_providers() -> list[str]:
+    """Every provider that ONNX Runtime has a name for, shipped or not."""
+    names = "Tensorrt CUDA MIGraphX OpenVINO Dnnl VitisAI QNN Nnapi VSINPU Js CoreML Dml Rknpu WebNN WebGpu"
+    return [f"{name}ExecutionProvider" for name in (*names.split(), "Xnnpack", "CANN", "Azure", "CPU")]
+
+
+def has_collective_ops() -> bool:
+    return False
+
+
+def set_seed(seed: int) -> None:
+    integer(seed, 64)
+    warnings.warn(
+        "set_seed has no effect, as the C API has no way to it. Use each operator's `seed` attribute.",
+        stacklevel=2,
+    )
+
+
+def enable_telemetry_events() -> None:
+    """Takes effect only before the first session or tensor."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "0"
+    if loaded := _core.loaded():
+        api.EnableTelemetryEvents(loaded.env)
+
+
+def disable_telemetry_events() -> None:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    if loaded := _core.loaded():
+        api.DisableTelemetryEvents(loaded.env)
+
+
+def create_and_register_allocator(memory_info: OrtMemoryInfo, arena_config: OrtArenaCfg | None) -> None:
+    create_and_register_allocator_v2(_providers.CPU, memory_info, {}, arena_config)
+
+
+def create_and_register_allocator_v2(
+    provider: str, memory_info: OrtMemoryInfo, options: Mapping[str, str], arena_config: OrtArenaCfg | None
+) -> None:
+    """Sessions use it if their setting `session.use_env_allocators` is 1."""
+    settings = strings(options)
+    if provider == _providers.CUDA:
+        from ._cuda.provider import activate
+
+        activate(memory_info.device_id)
+    info = instance(memory_info, OrtMemoryInfo)._build()
+    arena = None if arena_config is None else instance(arena_config, OrtArenaCfg)._build()
+    api.CreateAndRegisterAllocatorV2(
+        core().env, string(provider), info, arena, list(settings), list(settings.values()), len(settings)
+    )
+
+
+def preload_dlls(
+    cuda: bool = True, cudnn: bool = True, msvc: bool = True, directory: str | None = None
+) -> None:
+    """Rarely needed: a CUDA session finds its libraries. Those in `directory` are preferred from now on."""
+    if directory and not os.path.isdir(directory):
+        raise RuntimeError(f"Invalid parameter of directory={directory}. The directory does not exist!")
+    if (cuda or cudnn) and _providers.CUDA in _providers.installed():
+        from ._cuda import choice, libraries
+
+        libraries.preferred[:0] = [os.path.abspath(directory)] if directory else []
+        # If one is missing, the session that needs it will say so.
+        with suppress(ProviderError):
+            if addon := choice.likely():
+                libraries.load(addon)
+
+
+def print_debug_info() -> None:
+    base = _manifest.base()
+    print(f"{base.name} {base.version}, core {get_version_string()}, on {base.target}")
+    print("providers:", ", ".join(_providers.get_available_providers()))
