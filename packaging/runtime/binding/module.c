@@ -18,6 +18,7 @@ PyMODINIT_FUNC PyInit__native(void) {
     if (PyModule_AddObjectRef(module, "OUT", out_marker) < 0 || ndarray_init() < 0 || core_init() < 0 ||
         PyModule_AddFunctions(module, core_functions) < 0 ||
         PyModule_AddFunctions(module, call_functions) < 0 ||
+        PyModule_AddFunctions(module, compile_functions) < 0 ||
         PyModule_AddFunctions(module, ndarray_functions) < 0 ||
         PyModule_AddFunctions(module, dlpack_functions) < 0 ||
         !(HandleType = add_type(module, &handle_spec)) || !add_type(module, &runner_spec)) {

@@ -27,6 +27,9 @@ void leave_core(PyThreadState *state);
 /* entries.c */
 PyObject *api_entries(void);
 
+/* compile.c */
+extern PyMethodDef compile_functions[];
+
 /* handle.c: a pointer, how to release it, and what must outlive it. */
 typedef void (*Release)(void *);
 typedef struct {

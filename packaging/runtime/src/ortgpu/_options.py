@@ -140,6 +140,18 @@ class SessionOptions:
 
         self._steps["provider", "policy"] = delegate_step(delegate)
 
+    def set_ep_context_data_read_func(
+        self, read_func: Callable[[str, Any], object], max_data_size: int
+    ) -> None:
+        """`read_func(name, buffer)` fills an OrtEpContextDataBuffer with what a provider has compiled."""
+        from ._compiler import read_step
+
+        self._steps["ep_context", "read"] = read_step(read_func, max_data_size)
+
+    def clear_ep_context_data_read_func(self) -> None:
+        # Not removed, as other steps take their keys from the count.
+        self._steps["ep_context", "read"] = lambda handle: None
+
     def has_providers(self) -> bool:
         return bool(self._providers) or any(kind == "provider" for kind, _ in self._steps)
 
