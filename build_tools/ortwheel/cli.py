@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
-from . import catalog, compiled, errors, matrix, plan
+from . import alias, catalog, compiled, errors, matrix, plan
 from .cache import Cache
 from .console import say
 from .fetch import Fetcher
@@ -31,7 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _build(args: argparse.Namespace) -> None:
-    _pipeline(args).run(_plans(args))
+    plans, pipeline = _plans(args), _pipeline(args)
+    witness = alias.witness(plans, catalog.host()) if args.alias_wheel else None
+    pipeline.run(plans)
+    if witness:
+        alias.build(witness, pipeline)
 
 
 def _fetch(args: argparse.Namespace) -> None:
@@ -110,6 +114,9 @@ def _parser() -> argparse.ArgumentParser:
     build = commands.add_parser("build", parents=[choice, network, proof], help="build and verify wheels")
     build.add_argument(
         "--out", type=Path, default=Path("wheelhouse"), metavar="DIR", help="default: wheelhouse"
+    )
+    build.add_argument(
+        "--alias-wheel", action="store_true", help="add a wheel named onnxruntime, for private wheelhouses"
     )
     build.set_defaults(command=_build)
 

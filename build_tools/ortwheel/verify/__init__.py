@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import catalog, files
 from ..errors import VerifyError
 from ..fetch import Fetcher
-from . import archive_checks, binary_checks, emulation
+from . import alias_checks, archive_checks, binary_checks, emulation
 from .report import FAILED, NOT_RUN, PASSED, PROOFS, Check, Failed, NotRun, Report
 from .run_checks import Runs, has_nvidia_gpu
 from .wheel import HINT, Wheel, unpack
@@ -50,6 +50,8 @@ class Verifier:
         if not path.is_file():
             raise VerifyError(f"{path} is not a file", HINT)
         digest = files.sha256(path)
+        if path.match(alias_checks.PATTERN):
+            return self._verify_alias(path, digest, neighbours)
         with self.fetcher.cache.workspace(digest[::-1]) as work:
             wheel = unpack(path.absolute(), work / "wheel", catalog.load())
             inspections = INSPECTIONS | (BASE_INSPECTIONS if wheel.is_base else {})
@@ -71,6 +73,17 @@ class Verifier:
             with suppress(Failed):
                 manifest, minimum = wheel.manifest, _minimum_proof(wheel)
         return Report(path.name, path.stat().st_size, digest, proof, minimum, tuple(checks), manifest)
+
+    def _verify_alias(self, path: Path, digest: str, neighbours: Sequence[Path]) -> Report:
+        alias = alias_checks.Alias(path)
+        checks = [_attempt(check.__name__, check) for check in (alias.record, alias.metadata, alias.contents)]
+        sound = all(check.status == PASSED for check in checks)
+        with self.fetcher.cache.workspace(digest[::-1]) as work:
+            ran = _attempt(
+                "run", partial(alias.on_cpu, neighbours, work, self.fetcher) if sound else _unsound
+            )
+        proof = "native" if ran.status == PASSED else "inspected" if sound else "none"
+        return Report(path.name, path.stat().st_size, digest, proof, "native", (*checks, ran), None)
 
 
 def _minimum_proof(wheel: Wheel) -> str:

@@ -1,0 +1,3 @@
+from .. import __version__, package_name
+
+__all__ = ["__version__", "package_name"]
