@@ -27,7 +27,7 @@ static void give_back(void *pointer) {
 
 static PyObject *take(PyObject *module, PyObject *capsule) {
     if (!PyCapsule_IsValid(capsule, FRESH)) {
-        return PyErr_Format(PyExc_TypeError, "expected a DLPack capsule that has not been used, not %R", capsule);
+        return PyErr_Format(PyExc_TypeError, "expected a valid DLPack capsule that has not been used: %R", capsule);
     }
     Managed *t = PyCapsule_GetPointer(capsule, FRESH);
     PyCapsule_SetName(capsule, USED);

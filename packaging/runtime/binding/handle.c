@@ -5,6 +5,25 @@
 
 PyTypeObject *HandleType;
 
+/* Every live OrtRunOptions that fits, so that exit can stop a daemon thread's run rather than wait for it. */
+static void *run_options[1024];
+
+static void terminate_runs(void) {
+    for (size_t i = 0; i < COUNT(run_options); i++) {
+        if (run_options[i]) ort->ReleaseStatus(ort->RunOptionsSetTerminate(run_options[i]));
+    }
+}
+
+static void replace_run_options(Release release, void *old, void *new) {
+    static int registered;
+    if (!ort || release != (Release)ort->ReleaseRunOptions) return;
+    /* Exit functions run last to first, so this one precedes the wait in core.c. */
+    if (!registered) registered = Py_AtExit(terminate_runs) == 0;
+    size_t i = 0;
+    while (i < COUNT(run_options) && run_options[i] != old) i++;
+    if (i < COUNT(run_options)) run_options[i] = new;
+}
+
 PyObject *handle_new(void *pointer, Release release, PyObject *owner) {
     Handle *self = PyObject_New(Handle, HandleType);
     if (!self) {
@@ -31,12 +50,15 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) 
         return NULL;
     }
     Handle *self = (Handle *)handle_new((void *)(uintptr_t)pointer, (Release)(uintptr_t)release, owner);
-    if (self) self->blocking = blocking;
+    if (!self) return NULL;
+    self->blocking = blocking;
+    replace_run_options(self->release, NULL, self->pointer);
     return (PyObject *)self;
 }
 
 static void destroy(Handle *self) {
     if (self->release && self->pointer) {
+        replace_run_options(self->release, self->pointer, NULL);
         /* A session joins its threads, and one of them may be waiting for the GIL. */
         PyThreadState *state = self->blocking ? enter_core() : NULL;
         self->release(self->pointer);

@@ -55,8 +55,11 @@ def _dtype(element: str) -> np.dtype[Any]:
 def _to_map(given: dict[Any, Any], key_type: str, value_type: str, *, name: str) -> Handle:
     key_kind = str if key_type == "string" else int | np.integer
     if wrong := [key for key in given if not isinstance(key, key_kind)]:
+        # The official package's words, with its two spaces: programs match them.
+        c_type = "std::string" if key_kind is str else "int64_t"
         raise RuntimeError(
-            f"Unexpected key type {type(wrong[0])} for input '{name}', whose keys are {key_type}."
+            f"Unexpected key type  {type(wrong[0])}, it cannot be linked to C type {c_type} "
+            f"for input '{name}'."
         )
     columns = np.array(list(given), _dtype(key_type)), np.array(list(given.values()), _dtype(value_type))
     return _join([_tensors.from_array(column) for column in columns], MAP)

@@ -6,19 +6,25 @@ from typing import Any
 from . import _dtypes, _native, _tensors
 from ._core import words
 from ._devices import Place
+from ._errors import DLPackError
 from ._native import Handle
 
 CPU, CUDA, PINNED = 1, 2, 3
 _INT, _UINT, _FLOAT, _BFLOAT, _BOOL = 0, 1, 2, 4, 6
 _TYPES = {
-    **{_dtypes.NAMES.index(f"int{bits}"): (_INT, bits) for bits in (8, 16, 32, 64)},
-    **{_dtypes.NAMES.index(f"uint{bits}"): (_UINT, bits) for bits in (8, 16, 32, 64)},
+    **{_dtypes.NAMES.index(f"int{bits}"): (_INT, bits) for bits in (2, 4, 8, 16, 32, 64)},
+    **{_dtypes.NAMES.index(f"uint{bits}"): (_UINT, bits) for bits in (2, 4, 8, 16, 32, 64)},
     **{
         _dtypes.NAMES.index(name): (_FLOAT, bits)
         for name, bits in (("float16", 16), ("float", 32), ("double", 64))
     },
     _dtypes.NAMES.index("bfloat16"): (_BFLOAT, 16),
     _dtypes.BOOL: (_BOOL, 8),
+    **{
+        _dtypes.NAMES.index(f"float8{layout}"): (code, 8)
+        for code, layout in enumerate(("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0"), start=10)
+    },
+    _dtypes.NAMES.index("float4e2m1"): (17, 4),
 }
 _ELEMENTS = {(*kind, 1): element for element, kind in _TYPES.items()}
 
@@ -39,11 +45,11 @@ def take(source: Any, is_bool: bool = False) -> Handle:
         source
     )
     if actual not in (CPU, CUDA, PINNED):
-        raise BufferError(
+        raise DLPackError(
             f"DLPack device type {actual} is not supported: move the tensor to the CPU or to CUDA"
         )
     if element_type not in _ELEMENTS:
-        raise BufferError(f"ONNX Runtime has no type for DLPack's (code, bits, lanes) = {element_type}")
+        raise DLPackError(f"ONNX Runtime has no type for DLPack's (code, bits, lanes) = {element_type}")
     if actual == CUDA and kind != CUDA:
         from ._cuda import memory
 
@@ -51,9 +57,7 @@ def take(source: Any, is_bool: bool = False) -> Handle:
         memory.device(device_id).wait_for_all()
     shape = words(shape_at, rank)
     if strides_at and not _is_compact(shape, words(strides_at, rank)):
-        raise BufferError(
-            "ONNX Runtime takes only contiguous tensors: call .contiguous() or ascontiguousarray()"
-        )
+        raise DLPackError("ORT only supports contiguous tensors: call .contiguous() or ascontiguousarray()")
     element = _dtypes.BOOL if is_bool and element_type == (_UINT, 8, 1) else _ELEMENTS[element_type]
     return _tensors.wrap(
         address, element, shape, Place.named("cuda", device_id) if actual == CUDA else Place(), owner
@@ -72,7 +76,7 @@ def _is_compact(shape: list[int], strides: list[int]) -> bool:
 def device_of(value: Handle) -> tuple[int, int]:
     place = _tensors.place_of(value)
     if not place.on_host and not place.on_cuda:
-        raise BufferError(f"DLPack has no way to share {place.name} memory")
+        raise DLPackError(f"DLPack has no way to share {place.name} memory")
     return (CUDA, place.id) if place.on_cuda else (CPU, 0)
 
 
@@ -80,7 +84,7 @@ def give(value: Handle) -> Any:
     """Our tensors are complete when a run returns, so the consumer's stream need not wait."""
     element, shape = _tensors.describe(value)
     if element not in _TYPES:
-        raise BufferError(f"DLPack has no type for tensor({_dtypes.name(element)})")
+        raise DLPackError(f"DLPack has no type for tensor({_dtypes.name(element)})")
     kind, device_id = device_of(value)
     owner: object = value
     if kind == CUDA:

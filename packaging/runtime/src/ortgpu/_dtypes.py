@@ -53,6 +53,12 @@ _ML_DTYPES = {
     20: "float8_e5m2fnuz",
 }
 """Types that numpy has only with the ml_dtypes package."""
+_FROM_ONNX = {24: NAMES.index("float8e8m0"), 25: NAMES.index("uint2"), 26: NAMES.index("int2")}
+"""Where ONNX's numbers, which programs use, differ from the C API's."""
+
+
+def to_onnx(number: int) -> int:
+    return next((theirs for theirs, ours in _FROM_ONNX.items() if ours == number), number)
 
 
 def name(number: int) -> str:
@@ -82,13 +88,19 @@ def from_numpy(dtype: np.dtype[Any]) -> int:
 
 
 def numeric(element_type: Any) -> int:
-    """From ONNX's number, or from anything that numpy takes for a type."""
+    """From the C API's number, or from anything that numpy takes for a type."""
     number = element_type if isinstance(element_type, int) else from_numpy(np.dtype(element_type))
     if not 0 < number < len(_BITS) or number == STRING:
         raise RuntimeError(
             f"{element_type!r} is not a numeric tensor type; only non-string types are supported"
         )
     return number
+
+
+def requested(element_type: Any) -> int:
+    """A numeric type that a program has named, perhaps by ONNX's number."""
+    number = numeric(element_type)
+    return _FROM_ONNX.get(number, number)
 
 
 def size_in_bytes(number: int, shape: Sequence[int]) -> int:

@@ -71,6 +71,10 @@ def from_status(code: int, message: bytes) -> Exception:
     return kind(f"[ONNXRuntimeError] : {code} : {name} : {message.decode(errors='replace')}")
 
 
+class DLPackError(BufferError, RuntimeError):
+    """The DLPack standard asks for the first of these, and the official package raises the second."""
+
+
 class ProviderError(RuntimeError):
     """A provider can't start. `code` names the kind of cause, and `command` is a fix to paste, if any."""
 

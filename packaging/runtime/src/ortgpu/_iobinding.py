@@ -136,9 +136,7 @@ class IOBinding:
         return [OrtValue._adopt(value) for value in values]
 
     def get_outputs_as_ortvaluevector(self) -> OrtValueVector:
-        vector = OrtValueVector()
-        vector._items = self.get_outputs()
-        return vector
+        return OrtValueVector(self.get_outputs())
 
     def copy_outputs_to_cpu(self) -> list[Any]:
         return [_convert.from_value(each._value, copy=True) for each in self.get_outputs()]
@@ -155,7 +153,7 @@ def _foreign(device: str | OrtDevice, *arguments: Any) -> Handle:
     arguments = (0, *arguments) if isinstance(device, OrtDevice) else arguments
     device_id, element, shape, pointer = arguments[:4]
     return _tensors.wrap(
-        integer(pointer, 64), _dtypes.numeric(element), shape, place_from(device, device_id), None
+        integer(pointer, 64), _dtypes.requested(element), shape, place_from(device, device_id), None
     )
 
 

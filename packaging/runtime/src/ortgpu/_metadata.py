@@ -9,6 +9,13 @@ from ._native import OUT, Handle
 
 TENSOR, SEQUENCE, MAP, OPAQUE, SPARSE, OPTIONAL = range(1, 7)
 ASSIGNMENT_KEY = "session.record_ep_graph_assignment_info"
+_EMBEDDABLE = (
+    "enable_profiling",
+    "execution_mode",
+    "graph_optimization_level",
+    "inter_op_num_threads",
+    "intra_op_num_threads",
+)
 _GETTERS = {
     "input": ("SessionGetInputCount", "SessionGetInputName", "SessionGetInputTypeInfo"),
     "output": ("SessionGetOutputCount", "SessionGetOutputName", "SessionGetOutputTypeInfo"),
@@ -61,6 +68,15 @@ class ModelMetadata:
             key: take_text(api.ModelMetadataLookupCustomMetadataMap(data, allocator, key, OUT))
             for key in keys
         }
+
+
+def embedded_settings(session: Handle) -> dict[str, int]:
+    """The session settings in a model's `ort_config`, as far as the core honours them."""
+    import json
+
+    config = json.loads(ModelMetadata(session).custom_metadata_map.get("ort_config", "{}"))
+    given = config.get("session_options", {})
+    return {name: given[name] for name in _EMBEDDABLE if name in given}
 
 
 class OrtEpAssignedNode:

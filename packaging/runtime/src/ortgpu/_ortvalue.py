@@ -1,7 +1,7 @@
 """OrtValue: a value that the core holds, on any device."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -55,7 +55,7 @@ class OrtValue(Wrapper):
         """On the CPU it shares the array's memory."""
         place = place_from(device_type, device_id, vendor_id)
         array = _tensors.plain(instance(numpy_obj, np.ndarray))
-        element = _dtypes.numeric(array.dtype)
+        element = _dtypes.requested(array.dtype)
         if place.kind == _tensors.HOST.kind:
             return cls._adopt(_tensors.from_array(array))
         # The device's tensor first: it decides which core is loaded.
@@ -66,7 +66,7 @@ class OrtValue(Wrapper):
     @classmethod
     def ortvalue_from_numpy_with_onnx_type(cls, data: NDArray[Any], /, onnx_element_type: int) -> "OrtValue":
         """Reads the array's bytes as a type that numpy lacks."""
-        array, element = _tensors.plain(instance(data, np.ndarray)), _dtypes.numeric(onnx_element_type)
+        array, element = _tensors.plain(instance(data, np.ndarray)), _dtypes.requested(onnx_element_type)
         if array.dtype.hasobject or _dtypes.size_in_bytes(element, array.shape) > array.nbytes:
             raise RuntimeError(f"an array of {array.dtype} can't hold tensor({_dtypes.name(element)})")
         return cls._adopt(_tensors.wrap(array.ctypes.data, element, array.shape, _tensors.HOST, array))
@@ -91,7 +91,17 @@ class OrtValue(Wrapper):
             if memory_info
             else place_from(device_type, device_id, vendor_id)
         )
-        return cls._adopt(_tensors.allocate(_dtypes.numeric(element_type), shape, place))
+        return cls._adopt(_tensors.allocate(_dtypes.requested(element_type), shape, place))
+
+    @classmethod
+    def ortvalue_from_shape_and_type_for_memory_info(
+        cls, shape: Sequence[int], element_type: Any, memory_info: OrtMemoryInfo
+    ) -> "OrtValue":
+        return cls.ortvalue_from_shape_and_type(shape, element_type, memory_info=memory_info)
+
+    # `capi` has separate names for ONNX's type numbers.
+    ortvalue_from_shape_and_onnx_type = ortvalue_from_shape_and_type
+    ortvalue_from_shape_and_onnx_type_for_memory_info = ortvalue_from_shape_and_type_for_memory_info
 
     @classmethod
     def ort_value_from_sparse_tensor(cls, sparse_tensor: "SparseTensor") -> "OrtValue":
@@ -140,7 +150,7 @@ class OrtValue(Wrapper):
         return _metadata.describe(api.GetTypeInfo(self._value, OUT))[0]
 
     def element_type(self) -> int:
-        return _dtypes.NAMES.index(self.data_type().rpartition("(")[2].rstrip(")"))
+        return _dtypes.to_onnx(_dtypes.NAMES.index(self.data_type().rpartition("(")[2].rstrip(")")))
 
     def tensor_size_in_bytes(self) -> int:
         return int(api.GetTensorSizeInBytes(self._of_kind(), OUT))
@@ -172,17 +182,16 @@ class OrtValue(Wrapper):
     ) -> Any:
         if dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("an OrtValue is shared only on its own device")
-        return _dlpack.give(
-            _tensors.clone(self._value, _tensors.place_of(self._value)) if copy else self._value
-        )
+        value = self._of_kind()
+        return _dlpack.give(_tensors.clone(value, _tensors.place_of(value)) if copy else value)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.device_of(self._of_kind())
 
 
 class OrtValueVector:
-    def __init__(self) -> None:
-        self._items: list[OrtValue] = []
+    def __init__(self, values: Iterable[OrtValue] = ()) -> None:
+        self._items = list(values)
 
     def push_back(self, value: Any, is_bool_tensor: bool = False) -> None:
         self._items.append(
@@ -201,7 +210,7 @@ class OrtValueVector:
             tensors, pointers, types, shapes, devices, strict=True
         ):
             value = _tensors.wrap(
-                instance(pointer, int), _dtypes.numeric(element), shape, place_from(device), owner
+                instance(pointer, int), _dtypes.requested(element), shape, place_from(device), owner
             )
             self.push_back(OrtValue._adopt(value))
 
@@ -221,7 +230,11 @@ class OrtValueVector:
         return self[index].to_dlpack()
 
     def to_dlpacks(self, to_tensor: Callable[[Any], Any] | None) -> list[Any]:
-        return [to_tensor(value.to_dlpack()) if to_tensor else value.to_dlpack() for value in self]
+        if to_tensor is not None and not callable(to_tensor):
+            raise TypeError("expected a callable consumer or None")
+        # All are made first, as the consumer may add to this vector.
+        capsules = [value.to_dlpack() for value in self]
+        return capsules if to_tensor is None else [to_tensor(capsule) for capsule in capsules]
 
     def __len__(self) -> int:
         return len(self._items)

@@ -65,10 +65,11 @@ class RunOptions:
     @cached_property
     def _run_handle(self) -> Handle:
         """Read by runner.c."""
-        handle = own("RunOptions", api.CreateRunOptions(OUT), self._adapters)
+        made = own("RunOptions", api.CreateRunOptions(OUT), self._adapters)
         for key, value in self._config.items():
-            api.AddRunConfigEntry(handle, key, value)
-        self._values.handle = handle
+            api.AddRunConfigEntry(made, key, value)
+        # Two threads may get here at once, and `terminate` must reach both runs.
+        handle: Handle = vars(self._values).setdefault("handle", made)
         for name, value in list(self._values.items()):
             self._values[name] = value
         return handle
