@@ -4,7 +4,7 @@ from importlib import import_module
 
 from .results import print_table
 
-SUITES = ("size", "build")
+SUITES = ("size", "build", "cpu", "gpu")
 
 
 def main() -> int:
@@ -16,7 +16,8 @@ def main() -> int:
     met = True
     for name in names:
         results = list(import_module(f"benchmarks.{name}").measure())
-        print_table(name, results)
+        if results:
+            print_table(name, results)
         met &= all(result.met for result in results)
     return 0 if met else 1
 

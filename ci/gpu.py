@@ -15,7 +15,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TEST_PACKAGES = ["huggingface-hub", "onnx", "pytest", "pytest-timeout"]
+TEST_PACKAGES = ["huggingface-hub", "onnx", "pytest", "pytest-timeout", "torch"]
 
 
 def main() -> int:

@@ -55,3 +55,26 @@ def minilm(file="onnx/model.onnx"):
 def minilm_feed(batch=2, tokens=16, seed=0):
     ids = np.random.default_rng(seed).integers(1000, 20000, (batch, tokens), dtype=np.int64)
     return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+
+
+def convnet(channels=16, layers=2, pool=False):
+    """Convolutions that keep the shape of an image, as one step of an image generator does."""
+    random = np.random.default_rng(0)
+    nodes, weights, last = [], {}, "x"
+    for layer in range(layers):
+        weights[f"w{layer}"] = random.normal(0, 0.5 / channels**0.5, (channels, channels, 3, 3)).astype("f")
+        nodes.append(node("Conv", [last, f"w{layer}"], [f"c{layer}"], pads=[1] * 4))
+        nodes.append(node("Tanh", [f"c{layer}"], [last := f"t{layer}"]))
+    nodes.append(node("GlobalAveragePool", [last], ["y"]) if pool else node("Sub", ["x", last], ["y"]))
+    shape = ["batch", channels, "height", "width"]
+    return model(nodes, [tensor("x", FLOAT, shape)], [tensor("y", FLOAT, None if pool else shape)], weights)
+
+
+def attention(width=256, heads=4):
+    """Multi-head self-attention in float16, through the fused kernels."""
+    random = np.random.default_rng(0)
+    weights = {f"w{name}": random.normal(0, width**-0.5, (width, width)).astype("f2") for name in "qkv"}
+    nodes = [node("MatMul", ["x", f"w{name}"], [name]) for name in "qkv"]
+    nodes.append(node("MultiHeadAttention", list("qkv"), ["y"], domain="com.microsoft", num_heads=heads))
+    ends = ([tensor(name, TensorProto.FLOAT16, ["batch", "tokens", width])] for name in "xy")
+    return model(nodes, *ends, weights, domains=[("com.microsoft", 1)])

@@ -20,7 +20,8 @@ import_capi_exception = None
 _LAZY = {
     "_adapter_format": "AdapterFormat",
     "_alias": "stand_in_for_onnxruntime",
-    "_compiler": "ModelCompiler OrtCompileApiFlags OrtExternalInitializerInfo",
+    "_compiler": "ModelCompiler OrtCompileApiFlags OrtEpContextData OrtEpContextDataBuffer "
+    "OrtExternalInitializerInfo",
     "_devices": "OrtArenaCfg OrtDevice OrtMemoryInfo",
     "_enums": "ExecutionOrder OrtAllocatorType OrtDeviceMemoryType OrtDeviceVendorId OrtMemType "
     "OrtExecutionProviderDevicePolicy OrtHardwareDeviceType OrtMemoryInfoDeviceType",
@@ -33,6 +34,8 @@ _LAZY = {
     "_logging": "set_default_logger_callback set_default_logger_severity set_default_logger_verbosity",
     "_metadata": "ModelMetadata NodeArg OrtEpAssignedNode OrtEpAssignedSubgraph",
     "_ortvalue": "OrtValue copy_tensors",
+    "_package": "ModelPackage ModelPackageComponentContext ModelPackageContext ModelPackageOptions "
+    "ModelPackageWriteMode",
     "_run_options": "LoraAdapter",
     "_sparse": "OrtSparseFormat SparseTensor",
     "_threads": "set_global_thread_pool_sizes",
@@ -53,7 +56,7 @@ __all__ += _HOMES
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("capi", "datasets"):
+    if name == "capi":
         return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

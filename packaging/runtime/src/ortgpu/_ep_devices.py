@@ -17,6 +17,8 @@ Delegate = Callable[
 
 
 class OrtHardwareDevice:
+    __slots__ = ("device_id", "metadata", "type", "vendor", "vendor_id")
+
     def __init__(self, pointer: int) -> None:
         self.type = OrtHardwareDeviceType(int32(api.HardwareDevice_Type(pointer)))
         self.vendor = text(api.HardwareDevice_Vendor(pointer))
@@ -33,6 +35,8 @@ class OrtSyncStream:
 
 
 class OrtEpDevice:
+    __slots__ = ("_pointer", "device", "ep_metadata", "ep_name", "ep_options", "ep_vendor")
+
     def __init__(self, pointer: int) -> None:
         self._pointer = pointer
         self.ep_name = text(api.EpDevice_EpName(self._checked()))

@@ -12,7 +12,7 @@ from . import _convert, _metadata, _providers
 from ._core import api, core, native_path, own
 from ._devices import Place, memory_info
 from ._errors import InvalidArgument
-from ._fields import instance
+from ._fields import instance, string
 from ._native import OUT, Handle
 from ._options import SessionOptions
 
@@ -20,6 +20,11 @@ from ._options import SessionOptions
 class Model:
     def __init__(self, handle: Handle, options: SessionOptions, providers: dict[str, dict[str, str]]) -> None:
         self.handle, self.options, self.providers = handle, options, providers
+        if os.environ.get("ORT_LOAD_CONFIG_FROM_MODEL") == "1":
+            # The core has read this variable too, and put the model's settings in place of ours.
+            self.options = SessionOptions()
+            for name, value in _metadata.embedded_settings(handle).items():
+                setattr(self.options, name, value)
         self.inputs = _metadata.node_args(handle, "input")
         self.outputs = _metadata.node_args(handle, "output")
         self.output_names = tuple(each.name for each in self.outputs)
@@ -77,13 +82,13 @@ class Model:
     def names(self, output_names: Iterable[str] | None) -> list[str]:
         if isinstance(output_names, str) and output_names:
             raise TypeError(f"output_names is a list of names: write [{output_names!r}]")
-        return [instance(name, str) for name in output_names or self.output_names]
+        return [string(name) for name in output_names or self.output_names]
 
     def feed(self, input_feed: Mapping[str, Any]) -> dict[str, Handle]:
         self.check_feed(input_feed)
         feed = {}
         for name, given in input_feed.items():
-            if instance(name, str) not in self.types and not isinstance(given, np.ndarray | _convert.Wrapper):
+            if instance(name, str) not in self.types:
                 raise InvalidArgument(
                     f"[ONNXRuntimeError] : 2 : INVALID_ARGUMENT : Invalid input name: {name}"
                 )

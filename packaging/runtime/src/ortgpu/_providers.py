@@ -43,9 +43,12 @@ def backend(name: str) -> Backend:
         from . import _coreml
 
         return _coreml
-    raise ProviderError(
-        "not-shipped", f"ortgpu does not ship {name}.", f"Choose from: {', '.join(SHORT_NAMES)}."
+    from ._environment import get_all_providers
+
+    cause = (
+        f"ortgpu does not ship {name}." if name in get_all_providers() else f"Unknown Provider Type: {name}."
     )
+    raise ProviderError("not-shipped", cause, f"Choose from: {', '.join(SHORT_NAMES)}.")
 
 
 def strict() -> bool:

@@ -199,6 +199,11 @@ class InferenceSession(Runner):
         input_dict_ort_values: Mapping[str, "OrtValue"],
         run_options: RunOptions | None = None,
     ) -> "list[OrtValue]":
+        if isinstance(output_names, dict):
+            from ._ortvalue import OrtValueVector
+
+            # Called through `_sess`, which takes the feed first.
+            return OrtValueVector(self._run_to([], input_dict_ort_values, output_names, run_options))
         return self._run(output_names, input_dict_ort_values, run_options, output_device="cpu")
 
     def run_with_ortvaluevector(

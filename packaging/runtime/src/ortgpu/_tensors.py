@@ -1,17 +1,22 @@
 """Tensors: made, described, copied, and seen as numpy arrays."""
 
+from __future__ import annotations
+
 import ctypes
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _dtypes, _native
 from ._core import api, core, own, words
 from ._devices import Place, memory_info
 from ._fields import integer
 from ._native import OUT, Handle
+
+if TYPE_CHECKING:
+    # Slow to import, and every program imports this module.
+    from numpy.typing import NDArray
 
 HOST = Place()
 
@@ -123,7 +128,10 @@ def to_array(value: Handle) -> NDArray[Any]:
         return _to_strings(value, shape)
     dtype = _dtypes.to_numpy(element)
     if not place_of(value).on_host:
-        value = clone(value, HOST)
+        # numpy's memory has huge pages, so a large copy is several times faster than into the core's.
+        array = np.empty(shape, dtype)
+        copy(value, from_array(array))
+        return array
     return (
         _native.view(address(value), api.GetTensorSizeInBytes(value, OUT), value).view(dtype).reshape(shape)
     )

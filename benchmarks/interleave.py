@@ -1,0 +1,69 @@
+"""Runs ours and the official package turn by turn, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from support.wheels import ROOT
+
+from .results import Result
+
+UNITS = {"µs": 1e6, "ms": 1e3}
+
+
+@contextmanager
+def installed(requirements: Callable[[], list[object]]) -> Iterator[dict[str, str]]:
+    """Variables for a process that has both packages. BENCH_SITE names a folder that has them already."""
+    with tempfile.TemporaryDirectory() as folder:
+        site = os.environ.get("BENCH_SITE") or folder
+        if site == folder:
+            subprocess.run(
+                [sys.executable, "-m", "pip", "install", "-qq", "--target", site, *map(str, requirements())],
+                check=True,
+            )
+        yield os.environ | {"PYTHONPATH": os.pathsep.join([site, str(ROOT / "tests")])}
+
+
+def take_turns(
+    ours: Callable[[], float], theirs: Callable[[], float], rounds: int
+) -> tuple[list[float], list[float]]:
+    samples: dict[object, list[float]] = {ours: [], theirs: []}
+    for index in range(rounds):
+        for side in (ours, theirs) if index % 2 else (theirs, ours):
+            samples[side].append(side())
+    return samples[ours], samples[theirs]
+
+
+class Worker(subprocess.Popen):
+    def __init__(self, env: dict[str, str], package: str, case: str) -> None:
+        command = [sys.executable, Path(__file__).with_name("cases.py"), package, case]
+        super().__init__(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def time(self, calls: int) -> float:
+        # The other side's threads spin for a while after its last run.
+        time.sleep(0.05)
+        print(calls, file=self.stdin, flush=True)
+        return float(self.stdout.readline())
+
+
+def compare(
+    env: dict[str, str],
+    name: str,
+    cases: tuple[str, str],
+    calls: int,
+    unit: str,
+    target: float,
+    rounds: int = 31,
+) -> Result:
+    with Worker(env, "ortgpu", cases[0]) as ours, Worker(env, "onnxruntime", cases[1]) as theirs:
+        seen = [side.stdout.readline() for side in (ours, theirs)]
+        if not seen[0] or seen[0] != seen[1]:
+            raise RuntimeError(f"{name}: the core versions or the outputs' hashes differ: {seen}")
+        scale = UNITS[unit]
+        samples = take_turns(lambda: ours.time(calls) * scale, lambda: theirs.time(calls) * scale, rounds)
+    return Result(name, unit, *samples, target)
