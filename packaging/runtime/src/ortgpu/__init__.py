@@ -23,7 +23,8 @@ _LAZY = {
     "_compiler": "ModelCompiler OrtCompileApiFlags OrtEpContextData OrtEpContextDataBuffer "
     "OrtExternalInitializerInfo",
     "_devices": "OrtArenaCfg OrtDevice OrtMemoryInfo",
-    "_enums": "ExecutionOrder OrtAllocatorType OrtDeviceMemoryType OrtDeviceVendorId OrtMemType "
+    "_enums": "ExecutionOrder",
+    "_device_enums": "OrtAllocatorType OrtDeviceMemoryType OrtDeviceVendorId OrtMemType "
     "OrtExecutionProviderDevicePolicy OrtHardwareDeviceType OrtMemoryInfoDeviceType",
     "_environment": "create_and_register_allocator create_and_register_allocator_v2 disable_telemetry_events "
     "enable_telemetry_events get_all_providers get_build_info get_device get_version_string "

@@ -8,11 +8,7 @@ from ._compiler import (
     OrtEpContextDataBuffer,
     OrtExternalInitializerInfo,
 )
-from ._devices import OrtArenaCfg, OrtDevice, OrtMemoryInfo
-from ._enums import (
-    ExecutionMode,
-    ExecutionOrder,
-    GraphOptimizationLevel,
+from ._device_enums import (
     OrtAllocatorType,
     OrtDeviceMemoryType,
     OrtDeviceVendorId,
@@ -21,6 +17,8 @@ from ._enums import (
     OrtMemoryInfoDeviceType,
     OrtMemType,
 )
+from ._devices import OrtArenaCfg, OrtDevice, OrtMemoryInfo
+from ._enums import ExecutionMode, ExecutionOrder, GraphOptimizationLevel
 from ._environment import (
     create_and_register_allocator,
     create_and_register_allocator_v2,

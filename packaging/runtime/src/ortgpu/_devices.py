@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ._core import api, int32, own, text
-from ._enums import (
+from ._device_enums import (
     OrtAllocatorType,
     OrtDeviceMemoryType,
     OrtDeviceVendorId,

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from . import _manifest
 from ._core import api, callback, core, int32, key_values, native_path, own, text, words
+from ._device_enums import OrtDeviceMemoryType, OrtExecutionProviderDevicePolicy, OrtHardwareDeviceType
 from ._devices import OrtMemoryInfo
-from ._enums import OrtDeviceMemoryType, OrtHardwareDeviceType
 from ._fields import instance, string
 from ._native import OUT, Handle
 
@@ -91,6 +91,8 @@ def append_step(devices: Sequence[OrtEpDevice], options: dict[str, str]) -> Call
 
 
 def policy_step(policy: int) -> Callable[[Handle], None]:
+    policy = OrtExecutionProviderDevicePolicy(policy)
+
     def step(handle: Handle) -> None:
         _prepare_directml()
         api.SessionOptionsSetEpSelectionPolicy(handle, policy)

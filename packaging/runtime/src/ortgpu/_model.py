@@ -1,20 +1,27 @@
 """A model as the core has loaded it. It never changes, so a run may keep one that the session replaces."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _convert, _metadata, _providers
+from . import _metadata, _providers
 from ._core import api, core, native_path, own
-from ._devices import Place, memory_info
 from ._errors import InvalidArgument
 from ._fields import instance, string
+from ._lazy import Lazy
 from ._native import OUT, Handle
 from ._options import SessionOptions
+
+if TYPE_CHECKING:
+    from . import _convert, _devices
+else:
+    _convert, _devices = Lazy("_convert"), Lazy("_devices")
 
 
 class Model:
@@ -37,9 +44,7 @@ class Model:
             self.turn = Lock() if "directml" in core().manifest.providers else self.turn
 
     @classmethod
-    def load(
-        cls, source: str | bytes, given: SessionOptions, requested: dict[str, dict[str, str]]
-    ) -> "Model":
+    def load(cls, source: str | bytes, given: SessionOptions, requested: dict[str, dict[str, str]]) -> Model:
         settings, options, providers = _providers.start(requested, given)
         given._loading.append(settings)
         try:
@@ -98,7 +103,11 @@ class Model:
         return feed
 
     def run(
-        self, names: list[str], feed: dict[str, Handle], options: Handle | int, places: Sequence[Place] = ()
+        self,
+        names: list[str],
+        feed: dict[str, Handle],
+        options: Handle | int,
+        places: Sequence[_devices.Place] = (),
     ) -> list[Handle]:
         """Outputs go to the host, unless `places` gives a place for each."""
         owner = [feed.get(name) for name in self.passed_through]
@@ -125,7 +134,7 @@ class Model:
 
     def _run_to(
         self,
-        places: dict[str, Place],
+        places: dict[str, _devices.Place],
         names: list[str],
         feed: dict[str, Handle],
         options: Handle | int,
@@ -138,7 +147,7 @@ class Model:
             for name, value in feed.items():
                 api.BindInput(binding, name, value)
             for name, place in places.items():
-                api.BindOutputToDevice(binding, name, memory_info(place))
+                api.BindOutputToDevice(binding, name, _devices.memory_info(place))
             api.RunWithBinding(self.handle, options, binding)
         values = dict(zip(places, bound_outputs(binding, owner), strict=True))
         return [values[name] for name in names]

@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _logging, _threads
-from ._convert import Wrapper, kind_of
 from ._core import api, native_path, own
-from ._enums import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, OrtExecutionProviderDevicePolicy
+from ._enums import ExecutionMode, ExecutionOrder, GraphOptimizationLevel
 from ._errors import Fail
 from ._fields import Field, boolean, instance, integer, path, string, strings
 from ._native import OUT, Handle
 
 if TYPE_CHECKING:
+    from ._device_enums import OrtExecutionProviderDevicePolicy
     from ._ep_devices import Delegate, OrtEpDevice
 
 Step = Callable[[Handle], object]
@@ -130,10 +130,10 @@ class SessionOptions:
 
         self._steps["provider", len(self._steps)] = append_step(devices, strings(options))
 
-    def set_provider_selection_policy(self, policy: OrtExecutionProviderDevicePolicy) -> None:
+    def set_provider_selection_policy(self, policy: "OrtExecutionProviderDevicePolicy") -> None:
         from ._ep_devices import policy_step
 
-        self._steps["provider", "policy"] = policy_step(OrtExecutionProviderDevicePolicy(policy))
+        self._steps["provider", "policy"] = policy_step(policy)
 
     def set_provider_selection_policy_delegate(self, delegate: "Delegate") -> None:
         from ._ep_devices import delegate_step
@@ -186,6 +186,8 @@ class SessionOptions:
 
 
 def _held(ortvalue: Any) -> Handle:
+    from ._convert import Wrapper, kind_of
+
     if not kind_of(value := instance(ortvalue, Wrapper)._value):
         raise RuntimeError("an OrtValue that holds nothing can't be an initializer")
     return value

@@ -1,5 +1,7 @@
 """InferenceSession. Its `run` is in runner.c, and comes back here for all but plain arrays."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,17 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _convert, _metadata, _native, _providers
+from . import _metadata, _native, _providers
 from ._core import api, core, take_text
-from ._devices import OrtDevice, OrtMemoryInfo, Place
 from ._errors import CORE_ERRORS, EPFail, ProviderWarning
 from ._fields import instance, strings
+from ._lazy import Lazy
 from ._metadata import ModelMetadata, NodeArg, OrtEpAssignedSubgraph
 from ._model import Model
 from ._native import OUT, Handle, Runner
 from ._options import SessionOptions
 from ._providers import Providers
 from ._run_options import RunOptions
+
+if TYPE_CHECKING:
+    from . import _convert, _devices
+else:
+    _convert, _devices = Lazy("_convert"), Lazy("_devices")
 
 if TYPE_CHECKING:
     from ._cuda.graphs import Graphs
@@ -37,7 +44,7 @@ class InferenceSession(Runner):
     number sets another bound; further shapes run as usual.
     """
 
-    _graphs: "Graphs | None" = None
+    _graphs: Graphs | None = None
 
     def __init__(
         self,
@@ -81,7 +88,7 @@ class InferenceSession(Runner):
         else:
             self._adopt(Model.load(source, given, self._requested))
 
-    def _adopt(self, model: Model, graphs: "Graphs | None" = None) -> None:
+    def _adopt(self, model: Model, graphs: Graphs | None = None) -> None:
         self._model, self._graphs = model, graphs
         plain = not graphs and isinstance(model.turn, nullcontext)
         self._route = (model.handle, model.output_names, len(model.required)) if plain else None
@@ -116,13 +123,13 @@ class InferenceSession(Runner):
         """Needs the session setting `session.record_ep_graph_assignment_info`."""
         return _metadata.assignments(self._model.handle)
 
-    def get_input_memory_infos(self) -> list[OrtMemoryInfo]:
-        return [OrtMemoryInfo._read(each) for each in self._model.memory_infos("input")]
+    def get_input_memory_infos(self) -> list[_devices.OrtMemoryInfo]:
+        return [_devices.OrtMemoryInfo._read(each) for each in self._model.memory_infos("input")]
 
-    def get_output_memory_infos(self) -> list[OrtMemoryInfo]:
-        return [OrtMemoryInfo._read(each) for each in self._model.memory_infos("output")]
+    def get_output_memory_infos(self) -> list[_devices.OrtMemoryInfo]:
+        return [_devices.OrtMemoryInfo._read(each) for each in self._model.memory_infos("output")]
 
-    def get_input_epdevices(self) -> "list[OrtEpDevice | None]":
+    def get_input_epdevices(self) -> list[OrtEpDevice | None]:
         from ._ep_devices import OrtEpDevice
 
         pointers = np.zeros(len(self._model.inputs), np.int64)
@@ -166,7 +173,7 @@ class InferenceSession(Runner):
     def release_captured_graph(self, graph_annotation_id: int = 0) -> None:
         """Does nothing, as in the official package for every provider but WebGPU."""
 
-    def io_binding(self) -> "IOBinding":
+    def io_binding(self) -> IOBinding:
         from ._iobinding import IOBinding
 
         return IOBinding(self)
@@ -178,12 +185,12 @@ class InferenceSession(Runner):
         device_type: str,
         device_id: int = 0,
         vendor_id: int = -1,
-    ) -> "OrtValue":
+    ) -> OrtValue:
         from ._ortvalue import OrtValue
 
         return OrtValue.ortvalue_from_shape_and_type(shape, element_type, device_type, device_id, vendor_id)
 
-    def run_with_iobinding(self, iobinding: "IOBinding", run_options: RunOptions | None = None) -> None:
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
         if iobinding._model is not self._model:
             raise ValueError("IOBinding must be used with the session that created it.")
         if self._graphs:
@@ -196,9 +203,9 @@ class InferenceSession(Runner):
     def run_with_ort_values(
         self,
         output_names: Names,
-        input_dict_ort_values: Mapping[str, "OrtValue"],
+        input_dict_ort_values: Mapping[str, OrtValue],
         run_options: RunOptions | None = None,
-    ) -> "list[OrtValue]":
+    ) -> list[OrtValue]:
         if isinstance(output_names, dict):
             from ._ortvalue import OrtValueVector
 
@@ -210,12 +217,12 @@ class InferenceSession(Runner):
         self,
         run_options: RunOptions | None,
         feed_names: Sequence[str],
-        feeds: "OrtValueVector",
+        feeds: OrtValueVector,
         fetch_names: Sequence[str],
-        fetches: "OrtValueVector",
-        fetch_devices: Sequence[OrtDevice],
+        fetches: OrtValueVector,
+        fetch_devices: Sequence[_devices.OrtDevice],
     ) -> None:
-        places = [instance(device, OrtDevice)._place for device in fetch_devices]
+        places = [instance(device, _devices.OrtDevice)._place for device in fetch_devices]
         fetches._items = self._run_to(
             places, fetch_names, dict(zip(feed_names, feeds, strict=True)), run_options
         )
@@ -247,7 +254,11 @@ class InferenceSession(Runner):
         names = model.names(output_names)
         if output_device is not None:
             device_id = int(model.providers.get(_providers.CUDA, {}).get("device_id", 0))
-            places = [] if output_device == "cpu" else [Place.named(output_device, device_id)] * len(names)
+            places = (
+                []
+                if output_device == "cpu"
+                else [_devices.Place.named(output_device, device_id)] * len(names)
+            )
             return self._run_to(places, names, input_feed, run_options)
         try:
             if graphs:
@@ -262,11 +273,11 @@ class InferenceSession(Runner):
 
     def _run_to(
         self,
-        places: Sequence[Place],
+        places: Sequence[_devices.Place],
         output_names: Iterable[str],
         input_feed: Feed,
         run_options: RunOptions | None,
-    ) -> "list[OrtValue]":
+    ) -> list[OrtValue]:
         from ._ortvalue import OrtValue
 
         model, graphs = self._model, self._graphs
@@ -276,7 +287,7 @@ class InferenceSession(Runner):
                 f"Outputs can't stay on CUDA: this session runs on {', '.join(model.providers)}."
             )
         if graphs:
-            values = graphs.run_to(places or [Place()] * len(names), names, input_feed, run_options)
+            values = graphs.run_to(places or [_devices.Place()] * len(names), names, input_feed, run_options)
         else:
             values = model.run(names, model.feed(input_feed), _handle_of(run_options), places)
         return [OrtValue._adopt(value) for value in values]

@@ -6,8 +6,8 @@ from typing import Any
 
 import ortgpu
 
+from .._device_enums import OrtDeviceVendorId
 from .._devices import Place
-from .._enums import OrtDeviceVendorId
 from .._providers import Providers, normalise
 from .._session import InferenceSession
 from . import onnxruntime_pybind11_state as C

@@ -5,7 +5,7 @@ from typing import Any
 
 import ortgpu
 
-from .._enums import ArenaExtendStrategy
+from .._device_enums import ArenaExtendStrategy
 from .._errors import CORE_ERRORS
 
 _AT_HAND = {
