@@ -52,10 +52,10 @@ def measure() -> Iterator[Result]:
         yield Result(
             "import, session, first result",
             "ms",
-            *in_new_processes(env, START.replace("{before}", "os"), tiny, 31),
+            *in_new_processes(env, START.replace("{before}", "os"), tiny, 21),
             0.8,
         )
-        after_numpy = in_new_processes(env, START.replace("{before}", "numpy"), tiny, 31)
+        after_numpy = in_new_processes(env, START.replace("{before}", "numpy"), tiny, 21)
         yield Result("the same, with numpy already imported", "ms", *after_numpy)
         yield compare(env, "MiniLM, 64 tokens", ("minilm", "minilm"), 20, "ms", 1.03)
         yield Result("MiniLM, peak memory", "MiB", *in_new_processes(env, MEMORY, models.minilm(), 3), 1.03)

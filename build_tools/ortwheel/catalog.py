@@ -36,6 +36,8 @@ class Archive:
     members: Mapping[str, Member]
     cuda: int | None = None
     generations: tuple[int, ...] = ()
+    ptx: tuple[int, ...] = ()
+    """Generations that it has PTX for, which the driver can compile for any later GPU."""
 
     def __post_init__(self) -> None:
         _check_pin(self.file, self.size, self.sha256)
@@ -76,6 +78,7 @@ class Catalog:
     archives: Mapping[str, Archive]
     targets: Mapping[str, Target]
     nvidia: Mapping[int, Mapping[str, str]]
+    nvidia_mb: Mapping[int, Mapping[str, int]]
 
 
 def load(pins_file: Path | None = None) -> Catalog:
@@ -87,7 +90,8 @@ def load(pins_file: Path | None = None) -> Catalog:
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UsageError(f"{pins_file} is not a pins file: {error}", "See docs/building.md.") from None
     targets = {name: _target(name, row, data["library_names"]) for name, row in data["targets"].items()}
-    return Catalog(version, archives, targets, {int(major): row for major, row in data["nvidia"].items()})
+    nvidia, sizes = ({int(major): row for major, row in data[key].items()} for key in ("nvidia", "nvidia_mb"))
+    return Catalog(version, archives, targets, nvidia, sizes)
 
 
 def host() -> str:
@@ -109,7 +113,10 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _archive(name: str, row: dict[str, Any]) -> Archive:
     members = {role: Member(**member) for role, member in row["members"].items()}
-    return Archive(name, **{**row, "members": members, "generations": tuple(row.get("generations", ()))})
+    return Archive(
+        name,
+        **{**row, "members": members, **{key: tuple(row.get(key, ())) for key in ("generations", "ptx")}},
+    )
 
 
 def _target(name: str, row: dict[str, Any], library_names: dict[str, dict[str, str]]) -> Target:

@@ -84,7 +84,9 @@ def _pipeline(args: argparse.Namespace) -> Pipeline:
 
 
 def _plans(args: argparse.Namespace) -> list[plan.Plan]:
-    return plan.make(plan.Request(args.target, args.cuda), catalog.load(args.pins), catalog.host())
+    return plan.make(
+        plan.Request(args.target, args.cuda, args.addon_source), catalog.load(args.pins), catalog.host()
+    )
 
 
 class _Parser(argparse.ArgumentParser):
@@ -109,6 +111,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     choice.add_argument(
         "--cuda", action="append", default=[], help="an add-on's CUDA version, or none (default: 13)"
+    )
+
+    choice.add_argument(
+        "--addon-source", metavar="PLACE", help="where the add-ons will be hosted, for `ortgpu install`"
     )
 
     build = commands.add_parser("build", parents=[choice, network, proof], help="build and verify wheels")

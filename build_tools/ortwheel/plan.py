@@ -1,7 +1,7 @@
 """Turns flags, pins and targets into one frozen plan a wheel. No I/O happens here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .catalog import Archive, Catalog, Target
 from .errors import UsageError, unknown
@@ -15,6 +15,7 @@ LICENCE_ROLES = ("license", "notices")
 class Request:
     targets: Sequence[str] = ()
     cuda: Sequence[str] = ()
+    addon_source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Plan:
     headers: Archive | None = None
     """Set for a base wheel, the only kind that is compiled."""
     nvidia: Mapping[str, str] = field(default_factory=dict)
+    nvidia_mb: Mapping[str, int] = field(default_factory=dict)
+    addon_source: str | None = None
+    """Where `ortgpu install` will look."""
 
     @property
     def is_base(self) -> bool:
@@ -60,7 +64,7 @@ def make(request: Request, catalog: Catalog, host: str) -> list[Plan]:
         _check_cuda(major, targets, "all" in _words(request.targets), catalog)
     plans = []
     for target in targets:
-        plans.append(_base(target, catalog))
+        plans.append(replace(_base(target, catalog), addon_source=request.addon_source))
         plans += [_addon(target, major, catalog) for major in majors if major in target.cuda]
     return plans
 
@@ -123,4 +127,7 @@ def _addon(target: Target, major: int, catalog: Catalog) -> Plan:
         archive=_pinned(addon.archive, catalog),
         libraries=(*own_core, "bridge", "cuda"),
         nvidia={name: wheel for name, wheel in catalog.nvidia[major].items() if name not in addon.without},
+        nvidia_mb={
+            name: size for name, size in catalog.nvidia_mb[major].items() if name not in addon.without
+        },
     )

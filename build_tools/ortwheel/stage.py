@@ -54,12 +54,15 @@ def _manifest(plan: Plan, libraries: Mapping[str, Path]) -> dict[str, object]:
         "cuda": archive.cuda,
         "addon_majors": list(plan.target.cuda),
         "generations": [] if plan.is_base else list(archive.generations),
+        "ptx": [] if plan.is_base else list(archive.ptx),
         "core": {
             "version": ".".join(archive.version.split(".")[:3]),
             "sha256": archive.members["core"].sha256,
         },
         "roles": {role: plan.target.library_names[role] for role in plan.libraries},
         "requires": dict(plan.nvidia),
+        "requires_mb": dict(plan.nvidia_mb),
+        "addon_source": plan.addon_source,
         "files": {
             name: {"size": path.stat().st_size, "sha256": files.sha256(path)}
             for name, path in libraries.items()

@@ -31,6 +31,7 @@ _LAZY = {
     "has_collective_ops preload_dlls print_debug_info set_seed",
     "_ep_devices": "OrtEpDevice OrtHardwareDevice OrtSyncStream get_ep_devices "
     "register_execution_provider_library unregister_execution_provider_library",
+    "_explain": "explain",
     "_iobinding": "IOBinding SessionIOBinding",
     "_logging": "set_default_logger_callback set_default_logger_severity set_default_logger_verbosity",
     "_metadata": "ModelMetadata NodeArg OrtEpAssignedNode OrtEpAssignedSubgraph",

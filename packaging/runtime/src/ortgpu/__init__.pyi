@@ -42,6 +42,7 @@ from ._ep_devices import (
     unregister_execution_provider_library,
 )
 from ._errors import ProviderError, ProviderWarning
+from ._explain import explain
 from ._iobinding import IOBinding, SessionIOBinding
 from ._logging import set_default_logger_callback, set_default_logger_severity, set_default_logger_verbosity
 from ._metadata import ModelMetadata, NodeArg, OrtEpAssignedNode, OrtEpAssignedSubgraph
@@ -113,6 +114,7 @@ __all__ = [
     "create_and_register_allocator_v2",
     "disable_telemetry_events",
     "enable_telemetry_events",
+    "explain",
     "get_all_providers",
     "get_available_providers",
     "get_build_info",

@@ -6,8 +6,12 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from . import __version__
+from ._errors import ProviderError
 
 COMMANDS = {
+    "doctor": ("_doctor", "say what can run here, and the fix for what can't"),
+    "install": ("_install", "install the CUDA add-on that fits this machine"),
+    "explain": ("_explain", "say which node of a model runs where"),
     "run": ("_launch", "run a Python program, with `import onnxruntime` meaning ortgpu"),
 }
 """By name: the module whose `main(arguments) -> int` it calls, and a line of help."""
@@ -24,4 +28,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         commands.add_parser(name, help=summary)
     # Each command reads its own arguments: those of `run` belong to another program.
     module, _ = COMMANDS[parser.parse_args(words[:1]).command]
-    return int(import_module(f".{module}", __package__).main(words[1:]))
+    command = import_module(f".{module}", __package__).main
+    if module == "_launch":
+        # Its errors are another program's, and keep their tracebacks.
+        return int(command(words[1:]))
+    try:
+        return int(command(words[1:]))
+    except (ProviderError, OSError) as problem:
+        print(f"error: {problem}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("error: interrupted. Run the command again to finish.", file=sys.stderr)
+        return 130

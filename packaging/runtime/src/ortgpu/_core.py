@@ -9,6 +9,7 @@ from typing import Any
 
 from . import _manifest, _native
 from ._errors import ProviderError, from_status
+from ._fields import switch
 from ._loader import Library
 from ._manifest import Manifest
 from ._native import OUT, Handle
@@ -36,7 +37,9 @@ class Core:
 
             check_cpp_runtime(manifest.name)
         self.manifest = manifest
-        shared = any("core" not in addon.roles for addon in _manifest.addons()[0])
+        shared = switch("ORTGPU_AUTO_INSTALL") or any(
+            "core" not in addon.roles for addon in _manifest.addons()[0]
+        )
         # The core reads this once, as it starts. A user who wants telemetry sets it to 0.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         try:
@@ -77,18 +80,19 @@ def core(needed: Manifest | None = None) -> Core:
     if _loaded is None:
         with _lock:
             _loaded = _loaded or Core(_choose(needed))
-    if needed and needed.core_sha256 != _loaded.manifest.core_sha256:
-        raise other_core(needed, _loaded.manifest)
+    if needed:
+        check_core(needed)
     return _loaded
 
 
-def other_core(needed: Manifest, actual: Manifest) -> ProviderError:
-    return ProviderError(
-        "other-core",
-        f"{needed.name} needs its own core ({needed.core_version}), but this process uses that of "
-        f"{actual.name} ({actual.core_version}), and a process has only one.",
-        f"Start Python with ORTGPU_CORE={_core_name(needed)}.",
-    )
+def check_core(needed: Manifest) -> None:
+    if _loaded and needed.core_sha256 != (actual := _loaded.manifest).core_sha256:
+        raise ProviderError(
+            "other-core",
+            f"{needed.name} needs its own core ({needed.core_version}), but this process uses that of "
+            f"{actual.name} ({actual.core_version}), and a process has only one.",
+            f"Start Python with ORTGPU_CORE={_core_name(needed)}.",
+        )
 
 
 def _core_name(manifest: Manifest) -> str:

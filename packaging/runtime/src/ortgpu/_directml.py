@@ -5,7 +5,7 @@ import os
 import sys
 
 from . import _manifest
-from ._core import api, core
+from ._core import api, check_core, core
 from ._enums import ExecutionMode
 from ._errors import CORE_ERRORS, ProviderError
 from ._fields import device_id
@@ -23,7 +23,7 @@ _ID3D12_DEVICE = bytes.fromhex("f1199818b61d574bbe541821339b85f7")
 
 
 def check() -> None:
-    _check_files()
+    check_core(_check_files())
     if sys.platform == "win32":
         try:
             # With nowhere to put the device, this only asks whether one could be made.

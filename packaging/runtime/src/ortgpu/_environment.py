@@ -94,6 +94,6 @@ def preload_dlls(
 
 
 def print_debug_info() -> None:
-    base = _manifest.base()
-    print(f"{base.name} {base.version}, core {get_version_string()}, on {base.target}")
-    print("providers:", ", ".join(_providers.get_available_providers()))
+    from ._doctor import main
+
+    main([])

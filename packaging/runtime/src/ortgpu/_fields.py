@@ -35,6 +35,10 @@ def path(value: Any) -> str:
     return os.fsdecode(value)
 
 
+def switch(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
 def device_id(options: dict[str, str]) -> int:
     value = options.get("device_id", "0")
     if not value.isdecimal():

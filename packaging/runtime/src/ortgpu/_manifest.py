@@ -23,11 +23,18 @@ class Manifest:
         self.cuda: int | None = data["cuda"]
         self.addon_majors: list[int] = data["addon_majors"]
         self.generations: list[int] = data["generations"]
+        self.ptx: list[int] = data.get("ptx", [])
+        self.addon_source: str | None = data.get("addon_source")
+        self.requires_mb: dict[str, int] = data.get("requires_mb", {})
         self.core_version: str = data["core"]["version"]
         self.core_sha256: str = data["core"]["sha256"]
         self.roles: dict[str, str] = data["roles"]
         self.requires: dict[str, str] = data["requires"]
         self.files: dict[str, dict[str, Any]] = data["files"]
+
+    @property
+    def size(self) -> int:
+        return sum(each["size"] for each in self.files.values())
 
     def path(self, role: str) -> str:
         return os.path.join(self.folder, self.roles[role])
@@ -38,12 +45,18 @@ class Manifest:
             path = os.path.join(self.folder, name)
             if not os.path.isfile(path):
                 raise damaged(self.name, f"{path} is missing")
-            if (size := os.path.getsize(path)) != expected["size"]:
+            # A freezing tool may strip or sign a library.
+            if (size := os.path.getsize(path)) != expected["size"] and not getattr(sys, "frozen", False):
                 raise damaged(self.name, f"{path} has {size} bytes, not {expected['size']}")
 
 
 def damaged(name: str, detail: str) -> ProviderError:
-    return ProviderError("damaged", f"{name} is damaged: {detail}.", "Install its wheel again.")
+    cause, (_, cuda, addon) = f"{name} is damaged: {detail}.", name.replace("_", "-").partition("-cuda")
+    if not cuda:
+        return ProviderError("damaged", cause, "Install its wheel again, with --force-reinstall.")
+    from ._cuda.source import install_command
+
+    return ProviderError("damaged", cause, "Install it again:", install_command(f"cuda{addon}"))
 
 
 def read(folder: str) -> Manifest:

@@ -45,17 +45,19 @@ class Model:
 
     @classmethod
     def load(cls, source: str | bytes, given: SessionOptions, requested: dict[str, dict[str, str]]) -> Model:
-        settings, options, providers = _providers.start(requested, given)
-        given._loading.append(settings)
-        try:
-            if isinstance(source, bytes):
-                pointer = api.CreateSessionFromArray(core().env, source, len(source), settings, OUT)
-            else:
-                pointer = api.CreateSession(core().env, native_path(os.fspath(source)), settings, OUT)
-        finally:
-            given._loading.remove(settings)
-        # The core may keep using the bytes of a model in its own format.
-        return cls(own("Session", pointer, (settings, source)), options, providers)
+        def create(settings: Handle) -> Handle:
+            given._loading.append(settings)
+            try:
+                if isinstance(source, bytes):
+                    pointer = api.CreateSessionFromArray(core().env, source, len(source), settings, OUT)
+                else:
+                    pointer = api.CreateSession(core().env, native_path(source), settings, OUT)
+            finally:
+                given._loading.remove(settings)
+            # The core may keep using the bytes of a model in its own format.
+            return own("Session", pointer, (settings, source))
+
+        return cls(*_providers.start(requested, given, create))
 
     @cached_property
     def initializers(self) -> list[_metadata.NodeArg]:

@@ -1,12 +1,12 @@
 """From the `providers` argument to providers that have started, or to the reason why one can't."""
 
-import os
 import warnings
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
 from . import _manifest
-from ._errors import ProviderError, ProviderWarning
+from ._errors import CORE_ERRORS, ProviderError, ProviderWarning
+from ._fields import switch
 from ._native import Handle
 from ._options import SessionOptions
 
@@ -14,7 +14,9 @@ CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 DIRECTML, COREML = "DmlExecutionProvider", "CoreMLExecutionProvider"
 SHORT_NAMES = {"cuda": CUDA, "directml": DIRECTML, "coreml": COREML, "cpu": CPU}
 """Best first."""
+AUTO = "auto"
 
+T = TypeVar("T")
 Options = dict[str, str]
 Providers = str | Sequence[str | tuple[str, dict[Any, Any]]] | None
 
@@ -48,11 +50,11 @@ def backend(name: str) -> Backend:
     cause = (
         f"ortgpu does not ship {name}." if name in get_all_providers() else f"Unknown Provider Type: {name}."
     )
-    raise ProviderError("not-shipped", cause, f"Choose from: {', '.join(SHORT_NAMES)}.")
+    raise ProviderError("not-shipped", cause, f"Choose from: {AUTO}, {', '.join(SHORT_NAMES)}.")
 
 
 def strict() -> bool:
-    return os.environ.get("ORTGPU_STRICT", "").lower() not in ("", "0", "false", "no", "off")
+    return switch("ORTGPU_STRICT")
 
 
 def installed() -> list[str]:
@@ -97,29 +99,54 @@ def normalise(providers: Providers, provider_options: Sequence[dict[Any, Any]] |
                 pass
             case _:
                 raise ValueError(f"a provider is a name, or a tuple of a name and a dict, not {entry!r}")
+        if name.lower() == AUTO:
+            # The key stays, as a sign that the program is content with the CPU.
+            gpus = [CUDA] if switch("ORTGPU_AUTO_INSTALL") and _manifest.base().addon_majors else []
+            for each in (AUTO, *gpus, *installed(), CPU):
+                requested.setdefault(each, {})
+            continue
         name = SHORT_NAMES.get(name.lower(), name)
-        if name in requested:
+        if name in requested and AUTO not in requested:
             warnings.warn(f"Duplicate provider '{name}' encountered, ignoring.", stacklevel=3)
         requested.setdefault(name, {str(key): str(value) for key, value in options.items()})
     return requested
 
 
 def start(
-    requested: dict[str, Options], settings: SessionOptions
-) -> tuple[Handle, SessionOptions, dict[str, Options]]:
-    """Start the first provider that can. Returns the settings, built and as they apply, and the providers."""
+    requested: dict[str, Options], settings: SessionOptions, use: Callable[[Handle], T]
+) -> tuple[T, SessionOptions, dict[str, Options]]:
+    """Hand `use` the built settings of the first provider that starts.
+
+    Returns its result, the settings as they apply, and the providers in use.
+    """
     problems: list[ProviderError] = []
+    quiet = False
     for name, options in (requested or {CPU: {}}).items():
+        if name == AUTO:
+            quiet = True
+            continue
         own = settings._copy()
         try:
             handle, options = (own._build(), {}) if name == CPU else backend(name).start(options, own)
+            try:
+                result = use(handle)
+            except CORE_ERRORS as error:
+                raise explain(error, [name], starting=True) or error from None
         except ProviderError as problem:
-            if name == CPU or strict():
+            if name == CPU or (strict() and not quiet):
                 raise
-            problems.append(problem)
+            problems += [] if quiet else [problem]
         else:
             if problems:
                 warnings.warn("\n".join(map(str, problems)), ProviderWarning, stacklevel=5)
-            return handle, own, {name: options, CPU: {}}
+            return result, own, {name: options, CPU: {}}
     # One that we never ship is the least of the reasons.
     raise next((each for each in problems if each.code != "not-shipped"), problems[0])
+
+
+def explain(error: Exception, providers: Iterable[str], *, starting: bool = False) -> ProviderError | None:
+    if CUDA not in providers:
+        return None
+    from ._cuda import provider
+
+    return provider.explain(error, starting=starting)

@@ -41,7 +41,8 @@ class InferenceSession(Runner):
     """A model, ready to run. `providers` left out means the CPU.
 
     With `cuda_graph`, each input shape is captured once and then replayed. True allows 8 shapes, and a
-    number sets another bound; further shapes run as usual.
+    number sets another bound; further shapes run as usual. With `refuse_fallback`, a model is refused if
+    any node but shape arithmetic would fall back to the CPU.
     """
 
     _graphs: Graphs | None = None
@@ -54,6 +55,7 @@ class InferenceSession(Runner):
         provider_options: Sequence[dict[Any, Any]] | None = None,
         *,
         cuda_graph: bool | int = False,
+        refuse_fallback: bool = False,
         **kwargs: Any,
     ) -> None:
         if not isinstance(path_or_bytes, str | bytes | os.PathLike):
@@ -68,7 +70,7 @@ class InferenceSession(Runner):
                 "optimization.disable_specified_optimizers", ";".join(disabled)
             )
         self._enable_fallback = int(kwargs.get("enable_fallback", 1)) == 1
-        self._cuda_graph = cuda_graph
+        self._cuda_graph, self._refuse_fallback = cuda_graph, refuse_fallback
         self._start(_providers.normalise(providers, provider_options))
 
     def _start(self, requested: dict[str, dict[str, str]]) -> None:
@@ -81,7 +83,13 @@ class InferenceSession(Runner):
         self._requested = requested or _providers.normalise(given._providers, None)
         source = self._model_bytes if self._model_path is None else self._model_path
         assert source is not None
-        if self._cuda_graph:
+        if self._refuse_fallback:
+            from ._placement import refuse_costly
+
+            refuse_costly(source, given, self._requested)
+        if self._cuda_graph and (
+            _providers.CUDA in self._requested or _providers.AUTO not in self._requested
+        ):
             from ._cuda import graphs
 
             self._adopt(*graphs.load(source, given, self._requested, self._cuda_graph))
@@ -198,7 +206,9 @@ class InferenceSession(Runner):
         try:
             iobinding._run(_handle_of(run_options))
         except CORE_ERRORS as error:
-            raise RuntimeError(f"Error in execution: {error}") from None
+            raise _providers.explain(error, self._model.providers) or RuntimeError(
+                f"Error in execution: {error}"
+            ) from None
 
     def run_with_ort_values(
         self,
@@ -286,10 +296,15 @@ class InferenceSession(Runner):
             raise ValueError(
                 f"Outputs can't stay on CUDA: this session runs on {', '.join(model.providers)}."
             )
-        if graphs:
-            values = graphs.run_to(places or [_devices.Place()] * len(names), names, input_feed, run_options)
-        else:
-            values = model.run(names, model.feed(input_feed), _handle_of(run_options), places)
+        try:
+            if graphs:
+                values = graphs.run_to(
+                    places or [_devices.Place()] * len(names), names, input_feed, run_options
+                )
+            else:
+                values = model.run(names, model.feed(input_feed), _handle_of(run_options), places)
+        except CORE_ERRORS as error:
+            raise _providers.explain(error, model.providers) or error from None
         return [OrtValue._adopt(value) for value in values]
 
     def _export(self, value: Handle) -> Any:
@@ -303,8 +318,9 @@ class InferenceSession(Runner):
         self._model.check_feed(input_feed)
         allowed = self._enable_fallback and _providers.CPU in self._requested and not _providers.strict()
         if not (isinstance(error, EPFail) and allowed and len(self._model.providers) > 1):
-            raise error
+            raise _providers.explain(error, self._model.providers) or error from None
         warnings.warn(f"{error}\nThe session goes on on the CPU.", ProviderWarning, stacklevel=3)
+        self._cuda_graph = False
         self._start({_providers.CPU: {}})
         return self.run(output_names, input_feed, run_options)
 

@@ -1,42 +1,78 @@
 """Which installed add-on fits this driver and GPU, or why none does."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from .. import _manifest
+from .. import _core, _manifest
 from .._errors import ProviderError
 from .._manifest import Manifest
-from . import driver, libraries
+from . import driver, libraries, source
 from .driver import Gpu
 
-
-def covers(generations: Sequence[int], gpu: Gpu) -> bool:
-    """Machine code runs on its own generation and on later minor versions of it."""
-    return any(each // 10 == gpu.generation // 10 and each <= gpu.generation for each in generations)
+_STAGES = ("version", "damaged", "cpp-runtime", "no-driver", "old-driver", "wrong-gpu", "no-libraries")
+"""Of several add-ons that fail, the one that got furthest says most."""
 
 
-def choose(device_id: int = 0) -> Manifest:
-    addons, problems = _manifest.addons()
+def covers(addon: Manifest, gpu: Gpu) -> bool:
+    """Machine code runs on later minor versions of its generation, and PTX on any later GPU."""
+    if any(each <= gpu.generation for each in addon.ptx):
+        return True
+    return any(each // 10 == gpu.generation // 10 and each <= gpu.generation for each in addon.generations)
+
+
+def belongs(addon: Manifest) -> bool:
+    base = _manifest.base()
+    same_core = "core" in addon.roles or addon.core_sha256 == base.core_sha256
+    return same_core and (addon.version, addon.target) == (base.version, base.target)
+
+
+def best_first(addons: Sequence[Manifest], gpus: Sequence[Gpu]) -> list[Manifest]:
+    """One that covers every GPU, since a process takes only one; then the newer CUDA; then the smaller."""
+    return sorted(
+        addons, key=lambda each: (not all(covers(each, gpu) for gpu in gpus), -(each.cuda or 0), each.size)
+    )
+
+
+def choose(device_id: int = 0, ask: Callable[[], list[Gpu]] = driver.gpus) -> Manifest:
+    addons, problems = _candidates()
     if not addons and not problems:
         raise _no_addon()
+    working = []
     for addon in addons:
         try:
-            _check(addon, device_id)
+            _check_software(addon)
+            working.append(addon)
         except ProviderError as problem:
             problems.append(problem)
-        else:
+    gpus = ask() if working else []
+    for addon in best_first(working, gpus):
+        try:
+            check_gpu(addon, gpus, device_id)
+            libraries.locate(addon)
             return addon
-    raise problems[-1]
+        except ProviderError as problem:
+            problems.append(problem)
+    raise max(problems, key=lambda each: _STAGES.index(each.code) if each.code in _STAGES else len(_STAGES))
 
 
 def likely() -> Manifest | None:
     """The add-on that would be chosen, as far as that can be known without starting CUDA."""
-    for addon in _manifest.addons()[0]:
-        with suppress(ProviderError):
-            _check_software(addon)
-            return addon
+    with suppress(ProviderError):
+        return choose(ask=driver.survey)
     return None
+
+
+def _candidates() -> tuple[list[Manifest], list[ProviderError]]:
+    """If the core is settled, and some add-ons work with it, then only those."""
+    addons, problems = _manifest.addons()
+    if loaded := _core.loaded():
+        return [
+            each for each in addons if each.core_sha256 == loaded.manifest.core_sha256
+        ] or addons, problems
+    named = os.environ.get("ORTGPU_CORE", "").strip().lower()
+    return [each for each in addons if f"cuda{each.cuda}" == named] or addons, problems
 
 
 def _no_addon() -> ProviderError:
@@ -49,46 +85,51 @@ def _no_addon() -> ProviderError:
         )
     return ProviderError(
         "no-addon",
-        "CUDA needs the add-on ortgpu-cuda13, which is not installed.",
-        f"Install the ortgpu_cuda13-{base.version} wheel from the build that this ortgpu came from.",
+        "CUDA needs an add-on, such as ortgpu-cuda13, and none is installed.",
+        "Install the one for this machine:",
+        source.install_command(),
     )
 
 
 def _check_software(addon: Manifest) -> None:
     base = _manifest.base()
     assert addon.cuda
-    if addon.version != base.version or ("core" not in addon.roles and addon.core_sha256 != base.core_sha256):
+    if not belongs(addon):
         raise ProviderError(
             "version",
             f"{addon.name} {addon.version} (core {addon.core_version}) does not belong to "
             f"{base.name} {base.version} (core {base.core_version}).",
-            "Install both wheels from one build.",
+            "Install the add-on of this version:",
+            source.install_command(),
         )
     addon.check_files()
     if sys.platform == "win32":
         from .._windows import check_cpp_runtime
 
         check_cpp_runtime(addon.name)
+    check_driver(addon.name, addon.cuda)
+
+
+def check_driver(name: str, cuda: int) -> None:
     major, minor = driver.version()
-    if major < addon.cuda:
-        raise ProviderError(
-            "old-driver",
-            f"NVIDIA's driver runs CUDA {major}.{minor} at most, and {addon.name} needs CUDA {addon.cuda}.",
-            "Upgrade the driver.",
-        )
-    libraries.locate(addon)
+    if major < cuda:
+        cause = f"NVIDIA's driver runs CUDA {major}.{minor} at most, and {name} needs CUDA {cuda}."
+        if major in _manifest.base().addon_majors:
+            fix = f"Upgrade the driver, or install ortgpu-cuda{major}:"
+            raise ProviderError("old-driver", cause, fix, source.install_command(f"cuda{major}"))
+        raise ProviderError("old-driver", cause, "Upgrade the driver. Its version is shown by:", "nvidia-smi")
 
 
-def _check(addon: Manifest, device_id: int) -> None:
-    _check_software(addon)
-    gpus = driver.gpus()
+def check_gpu(addon: Manifest, gpus: Sequence[Gpu], device_id: int) -> None:
     if not 0 <= device_id < len(gpus):
         raise ProviderError(
             "no-device", f"There is no CUDA device {device_id}.", f"Set device_id to less than {len(gpus)}."
         )
-    if not covers(addon.generations, gpu := gpus[device_id]):
+    if not covers(addon, gpu := gpus[device_id]):
         raise ProviderError(
             "wrong-gpu",
-            f"{addon.name} has no code for the {gpu.name} (sm{gpu.generation}).",
-            f"It runs on: {', '.join(f'sm{each}' for each in addon.generations)}.",
+            f"{addon.name} has no code for the {gpu.name} (sm{gpu.generation}), "
+            f"only for {', '.join(f'sm{each}' for each in addon.generations)}.",
+            f"Install an add-on that has, such as ortgpu-cuda{addon.cuda}-sm{gpu.generation}:",
+            source.install_command(),
         )

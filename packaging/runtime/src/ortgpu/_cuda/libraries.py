@@ -6,15 +6,18 @@ We must do both: CUDA 12 and 13 may be installed together, and listing providers
 
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 from .._errors import ProviderError
 from .._loader import loaded_path
-from .._manifest import Manifest
+from .._manifest import Manifest, base
 from .._shell import pip_install
+from .source import install_command
 
 preferred: list[str] = []
 """Folders that the program named with `preload_dlls`."""
@@ -71,9 +74,35 @@ def _folders(package: str, cuda: int) -> Iterator[tuple[str, str]]:
         sys.path, (f"cu{cuda}", old_name), ("bin/x86_64", "bin") if windows else ("lib",)
     ):
         yield "pip", os.path.abspath(os.path.join(entry, "nvidia", name, inner))
-    for folder in os.environ.get("PATH" if windows else "LD_LIBRARY_PATH", "").split(os.pathsep):
-        if folder:
-            yield "system", os.path.abspath(folder)
+    for prefix in (sys.prefix, os.environ.get("CONDA_PREFIX")):
+        if prefix and os.path.isdir(os.path.join(prefix, "conda-meta")):
+            yield from (
+                ("conda", os.path.join(prefix, inner))
+                for inner in (("Library/bin", "Library/bin/x64", "bin") if windows else ("lib",))
+            )
+    for variable, inner in product(
+        ("CUDA_PATH", "CUDA_HOME"), ("bin/x64", "bin") if windows else ("lib64", "lib")
+    ):
+        if root := os.environ.get(variable):
+            yield variable, os.path.abspath(os.path.join(root, inner))
+    listed = os.environ.get("PATH" if windows else "LD_LIBRARY_PATH", "").split(os.pathsep)
+    yield from (("system", os.path.abspath(folder)) for folder in listed if folder)
+    if not windows:
+        yield from (
+            ("system", folder)
+            for folder in (*_loader_folders(), f"/usr/local/cuda-{cuda}/lib64", "/usr/local/cuda/lib64")
+        )
+
+
+@cache
+def _loader_folders() -> list[str]:
+    """The folders of NVIDIA's libraries in the system loader's cache, which holds their paths as text."""
+    try:
+        with open("/etc/ld.so.cache", "rb") as file:
+            folders = re.findall(rb"(/[\x20-\x7e]*)/lib(?:cu|nvrtc)[\w.]+\0", file.read())
+    except OSError:
+        return []
+    return [os.fsdecode(folder) for folder in dict.fromkeys(folders)]
 
 
 def locate(addon: Manifest) -> dict[Library, Found]:
@@ -81,13 +110,22 @@ def locate(addon: Manifest) -> dict[Library, Found]:
     found = {library: find(library, addon.cuda) for library in catalogue(addon.cuda)}
     needed = [library for library in found if not library.optional and library.package in addon.requires]
     if missing := [library for library in needed if not found[library]]:
-        raise ProviderError(
-            "no-libraries",
-            f"{addon.name} needs CUDA {addon.cuda}'s {', '.join(library.file for library in missing)}.",
-            "Install NVIDIA's wheels:",
-            pip_install(*dict.fromkeys(addon.requires[library.package] for library in missing)),
-        )
+        raise _missing(addon, missing)
     return {library: where for library, where in found.items() if where}
+
+
+def _missing(addon: Manifest, missing: list[Library]) -> ProviderError:
+    cause = f"{addon.name} needs CUDA {addon.cuda}'s {', '.join(library.file for library in missing)}."
+    wheels = pip_install(*dict.fromkeys(addon.requires[library.package] for library in missing))
+    for other in (each for each in base().addon_majors if each != addon.cuda):
+        if found := find(catalogue(other)[2], other):
+            return ProviderError(
+                "no-libraries",
+                f"{cause} This machine has CUDA {other}'s, in {os.path.dirname(found.path)}.",
+                f"Either run `{wheels}`, or install ortgpu-cuda{other}:",
+                install_command(f"cuda{other}"),
+            )
+    return ProviderError("no-libraries", cause, "Install NVIDIA's wheels:", wheels)
 
 
 def load(addon: Manifest) -> None:

@@ -1,22 +1,27 @@
 """Starts the CUDA provider."""
 
 import os
+import re
+from functools import cache
 
-from .._core import api, core, own, take_text
+from .._core import api, check_core, core, own, take_text
 from .._errors import CORE_ERRORS, ProviderError
-from .._fields import device_id
+from .._fields import device_id, switch
 from .._loader import loaded_path
 from .._manifest import Manifest
 from .._native import OUT, Handle
 from .._options import SessionOptions
-from . import choice, libraries
+from .._shell import ortgpu_command, pip_install
+from . import choice, driver, libraries
 
+_INSTALLABLE = ("no-addon", "version", "damaged", "old-driver", "wrong-gpu", "no-libraries")
 _active: Manifest | None = None
 """A core takes one CUDA provider library, so the first add-on that is used stays."""
 
 
 def check() -> None:
-    choice.choose()
+    if not _active:
+        check_core(choice.choose(ask=driver.survey))
 
 
 def start(options: dict[str, str], settings: SessionOptions) -> tuple[Handle, dict[str, str]]:
@@ -25,11 +30,13 @@ def start(options: dict[str, str], settings: SessionOptions) -> tuple[Handle, di
     return handle, _append(handle, options)
 
 
+@cache
 def activate(device: int) -> None:
     global _active
-    addon = choice.choose(device)
     if _active:
+        choice.check_gpu(_active, driver.gpus(), device)
         return
+    addon = _choose_or_install(device)
     library = core(addon).library
     _check_bridge(addon, library.manifest)
     if not library.look_in(addon.folder):
@@ -40,6 +47,50 @@ def activate(device: int) -> None:
     _active = addon
 
 
+def _choose_or_install(device: int) -> Manifest:
+    try:
+        return choice.choose(device)
+    except ProviderError as problem:
+        if problem.code not in _INSTALLABLE or not switch("ORTGPU_AUTO_INSTALL"):
+            raise
+    from .._install import install
+
+    install(once=True)
+    return choice.choose(device)
+
+
+def explain(error: Exception, *, starting: bool) -> ProviderError | None:
+    """The real cause of an error of the core's, where it is the machine and not the model."""
+    message = str(error)
+    assert _active
+    if re.search(
+        r"cuDNN (is|library was) (unavailable|not)|libcudnn|cuFFT (is|library was) (unavailable|not)", message
+    ):
+        name = "cuFFT" if "cuFFT" in message else "cuDNN"
+        wheel = (
+            _active.requires.get(name.lower())
+            or {"cuDNN": f"nvidia-cudnn-cu{_active.cuda}", "cuFFT": "nvidia-cufft"}[name]
+        )
+        return ProviderError(
+            "no-libraries",
+            f"This model needs {name}, which does not load: {message}",
+            "Install it:",
+            pip_install(wheel),
+        )
+    if starting and re.search(r"(CUDA|CUBLAS|CUDNN) failure", message):
+        return _not_started(error)
+    return None
+
+
+def _not_started(error: Exception) -> ProviderError:
+    return ProviderError(
+        "start",
+        f"The CUDA provider did not start: {error}",
+        "Check its options, and this machine with:",
+        ortgpu_command("doctor"),
+    )
+
+
 def _check_bridge(addon: Manifest, holder: Manifest) -> None:
     """A provider binds to the first bridge in the process, and would crash in another core's."""
     bridge = loaded_path(addon.roles["bridge"])
@@ -48,7 +99,8 @@ def _check_bridge(addon: Manifest, holder: Manifest) -> None:
         raise ProviderError(
             "foreign-bridge",
             f"Another ONNX Runtime in this process has loaded {bridge}, and CUDA can serve only one.",
-            "Do not import onnxruntime in this process, or make the CUDA session before you do.",
+            "Make the CUDA session before onnxruntime is imported, or have that name mean ortgpu:",
+            ortgpu_command("run", "PROGRAM.py"),
         )
 
 
@@ -60,8 +112,6 @@ def _append(handle: Handle, options: dict[str, str]) -> dict[str, str]:
             api.UpdateCUDAProviderOptionsWithValue(cuda, "user_compute_stream", stream)
         api.SessionOptionsAppendExecutionProvider_CUDA_V2(handle, cuda)
     except CORE_ERRORS as error:
-        raise ProviderError(
-            "start", f"The CUDA provider did not start: {error}", "Check the provider's options."
-        ) from None
+        raise _not_started(error) from None
     settled = take_text(api.GetCUDAProviderOptionsAsString(cuda, core().allocator, OUT))
     return dict(pair.partition("=")[::2] for pair in settled.split(";") if pair)

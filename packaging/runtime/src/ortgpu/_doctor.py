@@ -1,0 +1,198 @@
+"""`ortgpu doctor`: what can run here, and the fix for what can't."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib import metadata
+from typing import Any
+
+from . import _manifest, _providers
+from ._cuda import choice, driver, libraries
+from ._errors import ProviderError
+from ._shell import command, installer, pip_install
+
+FORMAT = 1
+TIMEOUT = 120
+OFFICIAL = [f"onnxruntime{suffix}" for suffix in ("", "-gpu", "-directml", "-windowsml", "-openvino", "-qnn")]
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="ortgpu doctor", description="Say what can run here, and the fix for what can't."
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument(
+        "--require",
+        action="append",
+        default=[],
+        type=str.lower,
+        choices=list(_providers.SHORT_NAMES),
+        help="exit 1 unless this provider works",
+    )
+    args = parser.parse_args(arguments)
+    report = diagnose(args.require)
+    print(json.dumps(report, indent=2) if args.json else "\n".join(_lines(report)))
+    return int(any(each["name"] in args.require and not each["works"] for each in report["providers"]))
+
+
+def diagnose(also: Sequence[str] = ()) -> dict[str, Any]:
+    base = _manifest.base()
+    names = list(dict.fromkeys([*base.providers, *(["cuda"] if base.addon_majors else []), *also]))
+    with ThreadPoolExecutor(len(names)) as pool:
+        trials = pool.map(_try, names)
+        addons, problems = _manifest.addons()
+        versions = _versions()
+        majors = sorted({each.cuda for each in addons if each.cuda} or base.addon_majors[:1], reverse=True)
+        report = {
+            "format": FORMAT,
+            "python": sys.executable,
+            "base": _wheel(base),
+            **_hardware(),
+            "addons": [_wheel(each) for each in addons],
+            "libraries": [row for major in majors for row in _libraries(major, versions)],
+            "problems": [_problem(each) for each in (*problems, *_conflicts(versions))],
+        }
+        return report | {"providers": list(trials)}
+
+
+def _wheel(manifest: _manifest.Manifest) -> dict[str, Any]:
+    keys = ("name", "version", "target", "core_version", "cuda", "generations", "folder")
+    return {key: getattr(manifest, key) for key in keys}
+
+
+def _problem(problem: ProviderError) -> dict[str, str]:
+    return dict(zip(("code", "cause", "fix", "command"), problem.args, strict=True))
+
+
+def _hardware() -> dict[str, Any]:
+    found: dict[str, Any] = {"driver": None, "gpus": []}
+    with suppress(ProviderError):
+        found["driver"] = {"cuda": ".".join(map(str, driver.version())), "version": driver.release()}
+        found["gpus"] = [gpu._asdict() for gpu in driver.survey()]
+    return found
+
+
+def _versions() -> dict[str, str]:
+    """Of NVIDIA's packages and the official ones. Folder names say it, with no need to read each package."""
+    versions: dict[str, str] = {}
+    for entry in filter(os.path.isdir, sys.path):
+        for folder in os.listdir(entry):
+            if folder.startswith(("nvidia_", "onnxruntime")) and folder.endswith(".dist-info"):
+                name, _, version = folder.removesuffix(".dist-info").partition("-")
+                versions.setdefault(name.replace("_", "-"), version)
+    return versions
+
+
+def _libraries(cuda: int, versions: dict[str, str]) -> Iterator[dict[str, Any]]:
+    for library in libraries.catalogue(cuda):
+        found = libraries.find(library, cuda)
+        version = None
+        if found and found.origin == "pip":
+            version = _owner(
+                found.path,
+                [name for name in versions if library.package.replace("cudart", "runtime") in name],
+            )
+        elif found:
+            version = os.path.realpath(found.path).partition(".so.")[2] or None
+        yield {
+            "name": library.file,
+            "optional": library.optional,
+            "version": version,
+            "path": found and found.path,
+            "origin": found and found.origin,
+        }
+
+
+def _owner(path: str, candidates: list[str]) -> str | None:
+    for distribution in map(metadata.distribution, candidates):
+        if any(os.path.abspath(file.locate()) == path for file in distribution.files or ()):
+            return distribution.version
+    return None
+
+
+def _conflicts(versions: dict[str, str]) -> Iterator[ProviderError]:
+    if len(official := [name for name in OFFICIAL if name in versions]) > 1:
+        yield ProviderError(
+            "conflict",
+            f"{' and '.join(official)} overwrite each other's files. ortgpu itself is not affected.",
+            "Remove them:",
+            command(*installer("uninstall"), *official),
+        )
+    if "nvidia-cudnn-cu12" in versions and "nvidia-cudnn-cu13" in versions:
+        major = addon.cuda if (addon := choice.likely()) else 13
+        yield ProviderError(
+            "conflict",
+            "nvidia-cudnn-cu12 and nvidia-cudnn-cu13 own the same files, so the last installed is in use.",
+            "If convolutions fail, put back the one for this machine:",
+            pip_install(
+                "--force-reinstall",
+                "--no-deps",
+                f"nvidia-cudnn-cu{major}=={versions[f'nvidia-cudnn-cu{major}']}",
+            ),
+        )
+
+
+def _try(provider: str) -> dict[str, Any]:
+    words = [sys.executable, "-m", f"{__package__}._trial", provider]
+    try:
+        done = subprocess.run(
+            words, capture_output=True, errors="replace", text=True, timeout=TIMEOUT, check=False
+        )
+        if not done.returncode:
+            return {"name": provider, "works": True, "problem": None}
+        last = "".join(done.stderr.strip().splitlines()[-1:])
+        cause = (
+            f"failed: {last}"
+            if done.returncode == 1
+            else f"crashed with status {done.returncode}. {last}".strip()
+        )
+        printed = done.stdout
+    except subprocess.TimeoutExpired:
+        cause, printed = f"did not finish in {TIMEOUT} s.", ""
+    problem = ProviderError(
+        "crash",
+        f"A small run on {provider} {cause}",
+        "A driver or a library is probably damaged. See where it happens with:",
+        command(words[0], "-X", "faulthandler", *words[1:]),
+    )
+    with suppress(ValueError, IndexError, TypeError):
+        problem = ProviderError(*json.loads(printed.splitlines()[-1]))
+    return {"name": provider, "works": False, "problem": _problem(problem)}
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    def row(label: str, text: str) -> str:
+        return f"{label:<10}{text}"
+
+    def advice(problem: dict[str, str]) -> str:
+        return str(ProviderError(**problem)).replace("\n", "\n" + row("", ""))
+
+    base, found = report["base"], report["driver"]
+    yield row("ortgpu", f"{base['version']} on {base['target']}, core {base['core_version']}")
+    yield row(
+        "driver",
+        f"{found['version'] or 'NVIDIA'}, runs CUDA up to {found['cuda']}" if found else "none of NVIDIA's",
+    )
+    for index, gpu in enumerate(report["gpus"]):
+        yield row(f"GPU {index}", f"{gpu['name']} (sm{gpu['generation']})")
+    for addon in report["addons"]:
+        yield row(
+            "add-on",
+            f"{addon['name']} {addon['version']} for sm{', '.join(map(str, addon['generations']))}",
+        )
+    for library in report["libraries"]:
+        where = (
+            f"{library['version'] or ''}  {library['path']} ({library['origin']})"
+            if library["path"]
+            else "not found"
+        )
+        yield row("library", f"{library['name']}{' (optional)' if library['optional'] else ''}  {where}")
+    for problem in report["problems"]:
+        yield row("problem", advice(problem))
+    for provider in report["providers"]:
+        yield row(provider["name"], "works" if provider["works"] else advice(provider["problem"]))

@@ -1,0 +1,199 @@
+"""`ortgpu install cuda`: picks the add-on for this machine, checks it, and hands it to pip or uv.
+
+Our wheel is given to the installer as a file, so no index is ever asked for our names.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from typing import NamedTuple
+
+from . import _download, _manifest
+from ._cuda import choice, driver, source
+from ._errors import ProviderError
+from ._manifest import Manifest
+from ._shell import command, installer
+
+INDEX_FORMAT = 1
+INDEX_LIMIT = 16 << 20
+
+
+class Offer(NamedTuple):
+    file: str
+    size: int
+    sha256: str
+    manifest: Manifest
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="ortgpu install", description="Install the CUDA add-on that fits this machine."
+    )
+    parser.add_argument(
+        "addon", help="cuda, or with no look at this machine, a name such as cuda12 or cuda13-sm89"
+    )
+    parser.add_argument(
+        "--from", dest="place", metavar="DIR", help="a folder or an address with the build's wheels"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="only say what would be installed")
+    args = parser.parse_args(arguments)
+    install(args.addon.lower(), args.place, dry_run=args.dry_run)
+    return 0
+
+
+def install(
+    wanted: str = "cuda", place: str | None = None, *, dry_run: bool = False, once: bool = False
+) -> None:
+    """With `once`, nothing is done if another process has made CUDA work in the meantime."""
+    place = place or source.default()
+    if not place:
+        raise ProviderError(
+            "source",
+            "This ortgpu does not know where its add-ons are.",
+            "Name their folder or address:",
+            source.install_command(wanted),
+        )
+    offer = _pick(wanted, _offers(place), place)
+    requires = offer.manifest.requires
+    nvidia = sum(
+        size for name, size in offer.manifest.requires_mb.items() if not _is_installed(requires[name])
+    )
+    _say(f"{offer.file}: {offer.size / 1e6:.0f} MB, and about {nvidia} MB of NVIDIA's wheels")
+    if dry_run:
+        return
+    with _exclusive(), tempfile.TemporaryDirectory(prefix="ortgpu-") as folder:
+        if once and choice.likely():
+            return
+        wheel = _download.fetch(place, offer.file, offer.size, offer.sha256, folder)
+        # NVIDIA's first, so that a failure leaves no add-on that can't start.
+        if missing := _requirements(wheel):
+            _run_installer(*missing)
+        _run_installer("--no-index", "--no-deps", "--force-reinstall", wheel)
+    _say(f"installed {offer.manifest.name} {offer.manifest.version}")
+
+
+def _say(message: str) -> None:
+    print(f"ortgpu: {message}", file=sys.stderr, flush=True)
+
+
+def _offers(place: str) -> list[Offer]:
+    with _download.opened(place, source.INDEX) as stream:
+        text = stream.read(INDEX_LIMIT)
+    try:
+        index = json.loads(text)
+        if index["format"] > INDEX_FORMAT:
+            raise ValueError("it was written for a newer ortgpu")
+        offers = [
+            Offer(each["file"], int(each["size"]), each["sha256"], Manifest("", each["manifest"]))
+            for each in index["wheels"]
+        ]
+        if not all(re.fullmatch(r"\w[\w.+!-]*\.whl", each.file) for each in offers):
+            raise ValueError("it lists a file that is no wheel")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ProviderError(
+            "source",
+            f"{source.INDEX} in {_download.shown(place)} can't be read: {error}.",
+            "Name a folder that `ortwheel build` filled.",
+        ) from None
+    return [each for each in offers if "cuda" in each.manifest.providers]
+
+
+def _pick(wanted: str, offers: list[Offer], place: str) -> Offer:
+    base = _manifest.base()
+    ours = [each for each in offers if choice.belongs(each.manifest)]
+    names = {each.manifest.name.removeprefix(f"{base.name}-"): each for each in ours}
+    if wanted in names:
+        return names[wanted]
+    need, fitting = wanted, []
+    if re.fullmatch(r"cuda\d*", wanted):
+        gpus, newest = driver.survey(), driver.version()[0]
+        majors = [int(wanted[4:])] if wanted[4:] else [each for each in base.addon_majors if each <= newest]
+        choice.check_driver("every add-on", min(majors or base.addon_majors or [0]))
+        generations = sorted({f"sm{gpu.generation}" for gpu in gpus})
+        need = f"CUDA {' or '.join(map(str, majors))} on {', '.join(generations)}"
+        fitting = [
+            each
+            for each in ours
+            if each.manifest.cuda in majors and all(choice.covers(each.manifest, gpu) for gpu in gpus)
+        ]
+    if not fitting:
+        raise ProviderError(
+            "no-offer",
+            f"{_download.shown(place)} has no {base.version} {base.target} add-on for {need}. "
+            f"It has: {', '.join(names) or 'none'}.",
+            "Build one with `ortwheel build`, or name another source with --from.",
+        )
+    return min(fitting, key=lambda each: (-(each.manifest.cuda or 0), each.size))
+
+
+def _name(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement)[0]
+
+
+def _is_installed(requirement: str) -> bool:
+    with suppress(metadata.PackageNotFoundError):
+        return bool(metadata.version(_name(requirement)))
+    return False
+
+
+def _requirements(wheel: str) -> list[str]:
+    """From the wheel, whose hash has been checked."""
+    with zipfile.ZipFile(wheel) as archive:
+        folder = next(
+            name for name in archive.namelist() if name.endswith(".dist-info/METADATA")
+        ).removesuffix("METADATA")
+        requires = metadata.PathDistribution(zipfile.Path(archive, folder)).requires or []
+    return [each for each in requires if each.startswith("nvidia-")]
+
+
+def _run_installer(*arguments: str) -> None:
+    words = [*installer("install"), *arguments]
+    if subprocess.run(words, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode:
+        raise ProviderError(
+            "installer",
+            f"This failed, as shown above: {command(*words)}",
+            "ortgpu still works on the CPU. Mend that cause, and try again.",
+        )
+
+
+@contextmanager
+def _exclusive() -> Iterator[None]:
+    """One installer at a time in this environment. The system lets go of the lock if we die."""
+    import sysconfig
+
+    folder = sysconfig.get_path("platlib")
+    try:
+        lock = open(os.path.join(folder, ".ortgpu-install.lock"), "ab")  # noqa: SIM115
+    except OSError as error:
+        raise ProviderError(
+            "read-only",
+            f"Can't install into {folder}: {error.strerror}.",
+            "Use a virtual environment that you can write to, or install the add-on when the image is built.",
+        ) from None
+    with lock:
+        while not _try_lock(lock.fileno()):
+            time.sleep(0.2)
+        yield
+
+
+def _try_lock(descriptor: int) -> bool:
+    with suppress(BlockingIOError, PermissionError):
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False

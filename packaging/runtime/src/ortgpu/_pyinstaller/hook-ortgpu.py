@@ -1,0 +1,21 @@
+"""Takes along what PyInstaller can't see: lazy modules, the core, the add-ons, and NVIDIA's wheels."""
+
+import os
+
+from PyInstaller.utils.hooks import collect_submodules
+
+from ortgpu import _manifest
+from ortgpu._cuda import libraries
+
+hiddenimports = collect_submodules("ortgpu", filter=lambda name: "._" in name and "_pyinstaller" not in name)
+hiddenimports += collect_submodules("ortgpu.capi")
+datas = [(_manifest.base().folder, "ortgpu/libs")]
+
+for _addon in _manifest.addons()[0]:
+    datas.append((_addon.folder, f"{_manifest.ADDON_FOLDER}/{os.path.basename(_addon.folder)}"))
+    for _library in libraries.catalogue(_addon.cuda or 0):
+        _found = libraries.find(_library, _addon.cuda or 0)
+        if _found and _found.origin == "pip":
+            # The whole folder, as cuDNN and NVRTC load their other parts as they run.
+            _folder = os.path.dirname(_found.path)
+            datas.append((_folder, _folder[_folder.rindex(f"{os.sep}nvidia{os.sep}") + 1 :]))
