@@ -8,7 +8,7 @@ from onnx import TensorProto
 
 import ortgpu
 from support import models
-from support.models import FLOAT, node, tensor
+from support.models import FLOAT, between_gpu_nodes, node, tensor
 
 
 def pair(model, cuda_graph=True):
@@ -51,16 +51,6 @@ def test_threads_share_a_session():
     with ThreadPoolExecutor(4) as pool:
         outputs = list(pool.map(lambda feed: graph.run(None, feed)[0], feeds))
     np.testing.assert_allclose(outputs, [plain.run(None, feed)[0] for feed in feeds], atol=1e-3)
-
-
-def between_gpu_nodes(operator):
-    nodes = [
-        node("Relu", ["x"], ["a"]),
-        node(operator, ["a"], ["b"], "culprit"),
-        node("Cast", ["b"], ["c"], to=FLOAT),
-    ]
-    nodes.append(node("Relu", ["c"], ["y"]))
-    return models.model(nodes, [tensor("x", FLOAT, [2, 2])], [tensor("y", FLOAT, None)])
 
 
 @pytest.mark.parametrize(

@@ -78,3 +78,10 @@ def attention(width=256, heads=4):
     nodes.append(node("MultiHeadAttention", list("qkv"), ["y"], domain="com.microsoft", num_heads=heads))
     ends = ([tensor(name, TensorProto.FLOAT16, ["batch", "tokens", width])] for name in "xy")
     return model(nodes, *ends, weights, domains=[("com.microsoft", 1)])
+
+
+def between_gpu_nodes(operator):
+    """A node named culprit, in the middle of a graph that CUDA can otherwise run."""
+    nodes = [node("Relu", ["x"], ["a"]), node(operator, ["a"], ["b"], "culprit")]
+    nodes += [node("Cast", ["b"], ["c"], to=FLOAT), node("Relu", ["c"], ["y"])]
+    return model(nodes, [tensor("x", FLOAT, [2, 2])], [tensor("y", FLOAT, None)])
