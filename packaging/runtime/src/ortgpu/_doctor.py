@@ -12,7 +12,7 @@ from importlib import metadata
 from typing import Any
 
 from . import _manifest, _providers
-from ._cuda import choice, driver, libraries
+from ._cuda import libraries
 from ._errors import ProviderError
 from ._shell import command, installer, pip_install
 
@@ -43,19 +43,23 @@ def main(arguments: Sequence[str]) -> int:
 def diagnose(also: Sequence[str] = ()) -> dict[str, Any]:
     base = _manifest.base()
     names = list(dict.fromkeys([*base.providers, *(["cuda"] if base.addon_majors else []), *also]))
-    with ThreadPoolExecutor(len(names)) as pool:
+    with ThreadPoolExecutor(len(names) + 1) as pool:
+        survey = pool.submit(_hardware)
         trials = pool.map(_try, names)
         addons, problems = _manifest.addons()
         versions = _versions()
         majors = sorted({each.cuda for each in addons if each.cuda} or base.addon_majors[:1], reverse=True)
+        hardware, faults = survey.result()
+        newest = int(float(hardware["driver"]["cuda"])) if hardware["driver"] else None
+        likely = next((each for each in majors if not newest or each <= newest), 13)
         report = {
             "format": FORMAT,
             "python": sys.executable,
             "base": _wheel(base),
-            **_hardware(),
+            **hardware,
             "addons": [_wheel(each) for each in addons],
             "libraries": [row for major in majors for row in _libraries(major, versions)],
-            "problems": [_problem(each) for each in (*problems, *_conflicts(versions))],
+            "problems": [_problem(each) for each in (*faults, *problems, *_conflicts(versions, likely))],
         }
         return report | {"providers": list(trials)}
 
@@ -69,12 +73,11 @@ def _problem(problem: ProviderError) -> dict[str, str]:
     return dict(zip(("code", "cause", "fix", "command"), problem.args, strict=True))
 
 
-def _hardware() -> dict[str, Any]:
-    found: dict[str, Any] = {"driver": None, "gpus": []}
-    with suppress(ProviderError):
-        found["driver"] = {"cuda": ".".join(map(str, driver.version())), "version": driver.release()}
-        found["gpus"] = [gpu._asdict() for gpu in driver.survey()]
-    return found
+def _hardware() -> tuple[dict[str, Any], list[ProviderError]]:
+    try:
+        return _in_child("hardware", "Asking NVIDIA's driver"), []
+    except ProviderError as problem:
+        return {"driver": None, "gpus": []}, [problem]
 
 
 def _versions() -> dict[str, str]:
@@ -115,7 +118,7 @@ def _owner(path: str, candidates: list[str]) -> str | None:
     return None
 
 
-def _conflicts(versions: dict[str, str]) -> Iterator[ProviderError]:
+def _conflicts(versions: dict[str, str], major: int) -> Iterator[ProviderError]:
     if len(official := [name for name in OFFICIAL if name in versions]) > 1:
         yield ProviderError(
             "conflict",
@@ -124,7 +127,6 @@ def _conflicts(versions: dict[str, str]) -> Iterator[ProviderError]:
             command(*installer("uninstall"), *official),
         )
     if "nvidia-cudnn-cu12" in versions and "nvidia-cudnn-cu13" in versions:
-        major = addon.cuda if (addon := choice.likely()) else 13
         yield ProviderError(
             "conflict",
             "nvidia-cudnn-cu12 and nvidia-cudnn-cu13 own the same files, so the last installed is in use.",
@@ -138,31 +140,43 @@ def _conflicts(versions: dict[str, str]) -> Iterator[ProviderError]:
 
 
 def _try(provider: str) -> dict[str, Any]:
-    words = [sys.executable, "-m", f"{__package__}._trial", provider]
+    try:
+        _in_child(provider, f"A small run on {provider}")
+    except ProviderError as problem:
+        return {"name": provider, "works": False, "problem": _problem(problem)}
+    return {"name": provider, "works": True, "problem": None}
+
+
+def _in_child(task: str, title: str) -> Any:
+    """All that touches a driver or a core happens there, so that a crash or a hang is only a finding."""
+    words = [sys.executable, "-m", f"{__package__}._trial", task]
+    # A diagnosis changes nothing.
+    env = os.environ | {"ORTGPU_AUTO_INSTALL": "0"}
     try:
         done = subprocess.run(
-            words, capture_output=True, errors="replace", text=True, timeout=TIMEOUT, check=False
+            words, capture_output=True, errors="replace", text=True, timeout=TIMEOUT, env=env, check=False
         )
-        if not done.returncode:
-            return {"name": provider, "works": True, "problem": None}
+    except subprocess.TimeoutExpired:
+        cause = f"did not finish in {TIMEOUT} s."
+    else:
+        # A library may print too.
+        for line in done.stdout.splitlines():
+            with suppress(ValueError, KeyError, TypeError):
+                answer = json.loads(line)
+                if answer["problem"]:
+                    raise ProviderError(*answer["problem"])
+                if not done.returncode:
+                    return answer["result"]
         last = "".join(done.stderr.strip().splitlines()[-1:])
         cause = (
-            f"failed: {last}"
-            if done.returncode == 1
-            else f"crashed with status {done.returncode}. {last}".strip()
+            f"failed: {last}" if done.returncode == 1 else f"crashed with status {done.returncode}. {last}"
         )
-        printed = done.stdout
-    except subprocess.TimeoutExpired:
-        cause, printed = f"did not finish in {TIMEOUT} s.", ""
-    problem = ProviderError(
+    raise ProviderError(
         "crash",
-        f"A small run on {provider} {cause}",
+        f"{title} {cause}".strip(),
         "A driver or a library is probably damaged. See where it happens with:",
         command(words[0], "-X", "faulthandler", *words[1:]),
     )
-    with suppress(ValueError, IndexError, TypeError):
-        problem = ProviderError(*json.loads(printed.splitlines()[-1]))
-    return {"name": provider, "works": False, "problem": _problem(problem)}
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:

@@ -60,6 +60,12 @@ def fetch(place: str, name: str, size: int, sha256: str, folder: str) -> str:
         while chunk := stream.read(min(left, 1 << 20)):
             digest.update(chunk)
             left -= file.write(chunk)
+    if left > 1:
+        raise ProviderError(
+            "source",
+            f"{name} from {shown(place)} ended after {size + 1 - left} of {size} bytes.",
+            "Check the network, or the copy of the file, and try again.",
+        )
     if digest.hexdigest() != sha256:
         raise ProviderError(
             "hash",

@@ -54,6 +54,9 @@ def install(
     wanted: str = "cuda", place: str | None = None, *, dry_run: bool = False, once: bool = False
 ) -> None:
     """With `once`, nothing is done if another process has made CUDA work in the meantime."""
+    if wanted == "cuda":
+        # A machine with no GPU hears that, and asks nothing of the network.
+        driver.survey()
     place = place or source.default()
     if not place:
         raise ProviderError(

@@ -1,14 +1,25 @@
-"""A small real run on one provider, for `doctor`. In its own process, a crash is only a finding."""
+"""A look at the driver, or a small real run on one provider, for `doctor`."""
 
 import json
 import sys
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from . import _proto
+from ._cuda import driver
 from ._errors import ProviderError
 from ._options import SessionOptions
 from ._session import InferenceSession
+
+
+def hardware() -> dict[str, Any]:
+    found: dict[str, Any] = {"driver": None, "gpus": []}
+    with suppress(ProviderError):
+        found["driver"] = {"cuda": ".".join(map(str, driver.version())), "version": driver.release()}
+        found["gpus"] = [gpu._asdict() for gpu in driver.survey()]
+    return found
 
 
 def attempt(provider: str) -> None:
@@ -23,9 +34,18 @@ def attempt(provider: str) -> None:
         raise ArithmeticError(f"[1, 2] + [3, 5] gave {result.tolist()}")
 
 
-if __name__ == "__main__":
+def main(task: str) -> int:
+    answer: dict[str, Any] = {"result": None, "problem": None}
     try:
-        attempt(sys.argv[1])
+        if task == "hardware":
+            answer["result"] = hardware()
+        else:
+            attempt(task)
     except ProviderError as problem:
-        print(json.dumps(problem.args))
-        sys.exit(1)
+        answer["problem"] = problem.args
+    print(f"\n{json.dumps(answer)}", flush=True)
+    return int(bool(answer["problem"]))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -17,6 +17,7 @@ from .._errors import ProviderError
 from .._loader import loaded_path
 from .._manifest import Manifest, base
 from .._shell import pip_install
+from . import driver
 from .source import install_command
 
 preferred: list[str] = []
@@ -117,7 +118,7 @@ def locate(addon: Manifest) -> dict[Library, Found]:
 def _missing(addon: Manifest, missing: list[Library]) -> ProviderError:
     cause = f"{addon.name} needs CUDA {addon.cuda}'s {', '.join(library.file for library in missing)}."
     wheels = pip_install(*dict.fromkeys(addon.requires[library.package] for library in missing))
-    for other in (each for each in base().addon_majors if each != addon.cuda):
+    for other in (each for each in base().addon_majors if each != addon.cuda and each <= driver.version()[0]):
         if found := find(catalogue(other)[2], other):
             return ProviderError(
                 "no-libraries",
@@ -137,7 +138,7 @@ def load(addon: Manifest) -> None:
         try:
             ctypes.CDLL(found.path)
         except OSError as error:
-            if not library.optional:
+            if not library.optional and library.package in addon.requires:
                 raise ProviderError(
                     "bad-library",
                     f"{found.path} does not load: {error}.",
