@@ -1,6 +1,7 @@
 """Takes along what PyInstaller can't see: lazy modules, the core, the add-ons, and NVIDIA's wheels."""
 
 import os
+import sys
 
 from PyInstaller.utils.hooks import collect_submodules
 
@@ -19,3 +20,7 @@ for _addon in _manifest.addons()[0]:
             # The whole folder, as cuDNN and NVRTC load their other parts as they run.
             _folder = os.path.dirname(_found.path)
             datas.append((_folder, _folder[_folder.rindex(f"{os.sep}nvidia{os.sep}") + 1 :]))
+            if sys.platform == "linux":
+                # PyInstaller asks ldd what the provider needs, and would take the system's CUDA as well.
+                _listed = (_folder, os.environ.get("LD_LIBRARY_PATH"))
+                os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, _listed))
