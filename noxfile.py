@@ -43,7 +43,8 @@ def cibuildwheel(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, which build the wheels they need. Takes pytest's arguments."""
     install(session, "test")
-    session.run("pytest", *session.posargs)
+    # Most of the time goes to builds that use one core each.
+    session.run("pytest", "--numprocesses=2", "--dist=loadfile", *session.posargs)
 
 
 @nox.session

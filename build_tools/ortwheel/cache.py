@@ -41,7 +41,7 @@ class Cache:
     def locked(self, key: str) -> Iterator[None]:
         lock = filelock.FileLock(self.folder("locks") / key)
         try:
-            lock.acquire(timeout=0)
+            lock.acquire(timeout=5)
         except filelock.Timeout:
             say("waiting for another build that uses this cache")
             lock.acquire()

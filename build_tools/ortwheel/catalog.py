@@ -12,6 +12,7 @@ from .errors import UsageError
 from .resources import PACKAGING
 
 FORMAT = 1
+REGISTRIES = ("pypi", "conda-forge")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Archive:
 
     def __post_init__(self) -> None:
         _check_pin(self.file, self.size, self.sha256)
+        if self.registry not in REGISTRIES:
+            raise ValueError(
+                f"the registry of {self.name} is {self.registry!r}, not {' or '.join(REGISTRIES)}"
+            )
 
 
 def _check_pin(name: object, size: object, sha256: str) -> None:
@@ -107,7 +112,10 @@ def _read(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     if data.get("format") != FORMAT:
-        raise UsageError(f"{path} has format {data.get('format')}, not {FORMAT}", "Upgrade ortwheel.")
+        raise UsageError(
+            f"{path} has format {data.get('format')!r}, not {FORMAT}",
+            f"It needs the line `format = {FORMAT}`. A higher format needs a newer ortwheel.",
+        )
     return data
 
 

@@ -62,7 +62,7 @@ def test_a_rebuild_does_no_work_but_mends_a_damaged_wheel(tmp_path):
     wheel = tmp_path / wheels.base().name
     wheel.write_bytes(b"damaged")
     done = wheels.ortwheel("build", "--cuda", "none", "--out", tmp_path)
-    assert "(unchanged)" in done.stdout and done.stderr == ""
+    assert "(unchanged)" in done.stdout and "building" not in done.stderr
     assert sha256(wheel) == sha256(wheels.base())
 
 
@@ -87,6 +87,7 @@ def test_bad_flags_are_refused_before_any_work(tmp_path, flags, texts):
         ("format = 1", "format = 9", "format 9"),
         ("b7bfb9", "../../", "64 lower-case"),
         ("[archives", "archives", "TOML"),
+        ('"pypi"', '"PyPI."', "not pypi or conda-forge"),
     ],
 )
 def test_bad_pins_are_refused(tmp_path, old, new, text):
