@@ -59,7 +59,8 @@ class Emulator:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
         flags = [f"--python-version={self.row['version']}", f"--platform={self.target.platform}"]
-        install = ["install", "--no-index", "--no-deps", "--no-compile", *flags]
+        # An older pip holds Requires-Python against its own interpreter, whatever --python-version says.
+        install = ["install", "--no-index", "--no-deps", "--no-compile", "--ignore-requires-python", *flags]
         run(
             "installing numpy",
             [*PIP, *install, "--target", root / self.row["site"], numpy_wheel(fetcher, flags)],
