@@ -30,9 +30,9 @@ def repair(plan: Plan, wheel: Path, work: Path) -> Path:
 
 def _auditwheel(wheel: Path, out: Path) -> Path:
     # No patcher: the binaries need nothing grafted, and a patched one would not be upstream's any more.
-    flags = ["--plat", "auto", "--patcher", "none", "--zip-compression-level", "0"]
+    flags = ["--plat", "auto", "--patcher", "none"]
     flags += [f"--exclude={pattern}" for pattern in NVIDIA_ELF]
-    _tool("auditwheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
+    _tool("ortwheel.lean_auditwheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
     return next(out.glob("*.whl"))
 
 

@@ -7,6 +7,7 @@ import base64
 import csv
 import hashlib
 import io
+import shutil
 import struct
 import zipfile
 import zlib
@@ -32,7 +33,17 @@ _FILE_MODE = 0o100644
 @contextmanager
 def read(path: Path) -> Iterator[Contents]:
     with zipfile.ZipFile(path) as archive:
-        yield {name: partial(archive.read, name) for name in archive.namelist() if not name.endswith("/")}
+        yield {
+            name: partial(_extract, archive, name) for name in archive.namelist() if not name.endswith("/")
+        }
+
+
+def _extract(archive: zipfile.ZipFile, name: str) -> bytes:
+    """In pieces, since `ZipFile.read` holds a compressed file in memory three times over."""
+    buffer = io.BytesIO()
+    with archive.open(name) as member:
+        shutil.copyfileobj(member, buffer)
+    return buffer.getvalue()
 
 
 def write(path: Path, contents: Contents, *, compress: bool) -> Path:
