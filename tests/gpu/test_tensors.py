@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -101,3 +102,12 @@ def test_i7_exit_with_everything_alive_and_a_thread_running():
         time.sleep(0.2)
     """
     assert run_python(sys.executable, code).stderr == ""
+
+
+@pytest.mark.parametrize("size", [(8 << 20) - 1, 8 << 20, (33 << 20) + 7])
+def test_large_tensors_come_back_whole_on_several_threads_at_once(size):
+    arrays = [np.random.default_rng(seed).integers(0, 256, size, "u1") for seed in range(3)]
+    values = [ortgpu.OrtValue.ortvalue_from_numpy(array, "cuda", 0) for array in arrays]
+    with ThreadPoolExecutor(3) as pool:
+        for array, copy in zip(arrays, pool.map(ortgpu.OrtValue.numpy, values), strict=True):
+            np.testing.assert_array_equal(copy, array)

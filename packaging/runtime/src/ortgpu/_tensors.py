@@ -80,11 +80,14 @@ def copy(source: Handle, destination: Handle) -> None:
     if not devices:
         ctypes.memmove(address(destination), address(source), size)
     elif all(place.on_cuda for place in devices):
-        from ._cuda import memory
+        from ._cuda import memory, staging
 
         with memory.device(devices[0].id) as device:
-            device.copy(address(destination), address(source), size, device.stream)
-            device.wait(device.stream)
+            if size >= staging.WORTHWHILE and place_of(destination) == HOST:
+                staging.of(device).download(address(destination), address(source), size)
+            else:
+                device.copy(address(destination), address(source), size, device.stream)
+                device.wait(device.stream)
     else:
         api.CopyTensors(core().env, [source], [destination], None, 1)
 

@@ -63,6 +63,11 @@ class Device:
         with self:
             return Block(self, self._allocate(OUT, size) if size else 0)
 
+    def allocate_pinned(self, size: int) -> int:
+        """Host memory that the device can write to. It lasts as long as the process."""
+        with self:
+            return int(_bind("cuMemHostAlloc")(OUT, size, 0))
+
     def free(self, address: int) -> None:
         with self:
             self._free(address)
