@@ -270,9 +270,7 @@ class ModelCompiler:
         self._compile({"SetOutputModelWriteFunc": (callback(write, 3), None)})
 
     def _build(self, extra: Mapping[str, tuple[object, ...]]) -> Handle:
-        session, _, _ = _providers.start(
-            _providers.normalise(self._options._providers, None), self._options, lambda built: built
-        )
+        session, _, _ = _providers.start(_providers.normalise(self._options._providers, None), self._options)
         settings = {**self._settings, **extra}
         if self._locate is not None:
             settings["SetOutputModelGetInitializerLocationFunc"] = _locator(self._locate), None

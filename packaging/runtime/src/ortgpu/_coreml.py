@@ -8,13 +8,8 @@ from ._options import SessionOptions
 
 
 def check() -> None:
-    base = _manifest.base()
-    if "coreml" not in base.providers:
-        raise ProviderError(
-            "platform",
-            f"CoreML is for macOS, and this is {base.target}.",
-            f"Use: {', '.join(base.providers[::-1])}.",
-        )
+    if "coreml" not in _manifest.base().providers:
+        raise _manifest.not_here("CoreML is for macOS, and this is {}.")
 
 
 def start(options: dict[str, str], settings: SessionOptions) -> tuple[Handle, dict[str, str]]:

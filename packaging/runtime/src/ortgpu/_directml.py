@@ -82,11 +82,7 @@ def preload() -> None:
 def _check_files() -> _manifest.Manifest:
     base = _manifest.base()
     if "directml" not in base.providers:
-        raise ProviderError(
-            "platform",
-            f"DirectML is for Windows, and this is {base.target}.",
-            f"Use: {', '.join(base.providers[::-1])}.",
-        )
+        raise _manifest.not_here("DirectML is for Windows, and this is {}.")
     base.check_files()
     other = loaded_path(base.roles["directml"])
     if other and not os.path.samefile(other, base.path("directml")):

@@ -59,6 +59,13 @@ def damaged(name: str, detail: str) -> ProviderError:
     return ProviderError("damaged", cause, "Install it again:", install_command(f"cuda{addon}"))
 
 
+def not_here(cause: str) -> ProviderError:
+    """For a provider that this platform's wheels lack. `cause` is formatted with the platform's name."""
+    return ProviderError(
+        "platform", cause.format(base().target), f"Use: {', '.join(base().providers[::-1])}."
+    )
+
+
 def read(folder: str) -> Manifest:
     path = os.path.join(folder, "manifest.json")
     try:

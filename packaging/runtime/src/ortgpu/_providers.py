@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from . import _manifest
 from ._errors import CORE_ERRORS, ProviderError, ProviderWarning
@@ -16,7 +16,6 @@ SHORT_NAMES = {"cuda": CUDA, "directml": DIRECTML, "coreml": COREML, "cpu": CPU}
 """Best first."""
 AUTO = "auto"
 
-T = TypeVar("T")
 Options = dict[str, str]
 Providers = str | Sequence[str | tuple[str, dict[Any, Any]]] | None
 
@@ -113,11 +112,11 @@ def normalise(providers: Providers, provider_options: Sequence[dict[Any, Any]] |
 
 
 def start(
-    requested: dict[str, Options], settings: SessionOptions, use: Callable[[Handle], T]
-) -> tuple[T, SessionOptions, dict[str, Options]]:
-    """Hand `use` the built settings of the first provider that starts.
+    requested: dict[str, Options], settings: SessionOptions, use: Callable[[Handle], Handle] | None = None
+) -> tuple[Handle, SessionOptions, dict[str, Options]]:
+    """The built settings of the first provider that starts, or what `use` makes of them.
 
-    Returns its result, the settings as they apply, and the providers in use.
+    Also returns the settings as they apply, and the providers in use.
     """
     problems: list[ProviderError] = []
     quiet = False
@@ -129,7 +128,7 @@ def start(
         try:
             handle, options = (own._build(), {}) if name == CPU else backend(name).start(options, own)
             try:
-                result = use(handle)
+                result = use(handle) if use else handle
             except CORE_ERRORS as error:
                 raise explain(error, [name], starting=True) or error from None
         except ProviderError as problem:

@@ -76,13 +76,8 @@ def _candidates() -> tuple[list[Manifest], list[ProviderError]]:
 
 
 def _no_addon() -> ProviderError:
-    base = _manifest.base()
-    if not base.addon_majors:
-        return ProviderError(
-            "platform",
-            f"There is no CUDA provider for {base.target}.",
-            f"Use: {', '.join(base.providers[::-1])}.",
-        )
+    if not _manifest.base().addon_majors:
+        return _manifest.not_here("There is no CUDA provider for {}.")
     return ProviderError(
         "no-addon",
         "CUDA needs an add-on, such as ortgpu-cuda13, and none is installed.",

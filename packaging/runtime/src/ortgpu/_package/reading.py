@@ -36,7 +36,7 @@ class ModelPackageOptions:
     def __init__(self, sess_options: SessionOptions) -> None:
         given = instance(sess_options, SessionOptions)._copy()
         requested = _providers.normalise(given._providers, None)
-        settings, self._options, self._providers = _providers.start(requested, given, lambda built: built)
+        settings, self._options, self._providers = _providers.start(requested, given)
         pointer = _newer.function("CreateModelPackageOptionsFromSessionOptions")(core().env, settings, OUT)
         self._handle = _newer.adopt("ModelPackageOptions", pointer, settings)
 
@@ -76,9 +76,7 @@ class ModelPackageComponentContext:
         if sess_options is not None:
             given = instance(sess_options, SessionOptions)._copy(providers=False)
             # The variant was picked for this provider, so it is the only one to try.
-            settings, options, _ = _providers.start(
-                dict([next(iter(providers.items()))]), given, lambda built: built
-            )
+            settings, options, _ = _providers.start(dict([next(iter(providers.items()))]), given)
         with self._lock:
             pointer = _newer.function("CreateSession", blocking=True)(core().env, self._handle, settings, OUT)
         handle = own("Session", pointer, (settings, self._handle))
