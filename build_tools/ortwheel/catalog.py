@@ -3,7 +3,7 @@
 import platform
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,14 @@ class Archive:
                 f"the registry of {self.name} is {self.registry!r}, not {' or '.join(REGISTRIES)}"
             )
 
+    @property
+    def core_version(self) -> str:
+        return ".".join(self.version.split(".")[:3])
+
+    def serves(self, generation: int) -> bool:
+        same_family = [each for each in self.generations if each // 10 == generation // 10]
+        return any(each <= generation for each in (*same_family, *self.ptx))
+
 
 def _check_pin(name: object, size: object, sha256: str) -> None:
     # A hash becomes a file's name in the cache.
@@ -84,6 +92,8 @@ class Catalog:
     targets: Mapping[str, Target]
     nvidia: Mapping[int, Mapping[str, str]]
     nvidia_mb: Mapping[int, Mapping[str, int]]
+    nvidia_optional: Mapping[int, Sequence[str]]
+    gpus: Mapping[str, int]
 
 
 def load(pins_file: Path | None = None) -> Catalog:
@@ -95,8 +105,12 @@ def load(pins_file: Path | None = None) -> Catalog:
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UsageError(f"{pins_file} is not a pins file: {error}", "See docs/building.md.") from None
     targets = {name: _target(name, row, data["library_names"]) for name, row in data["targets"].items()}
-    nvidia, sizes = ({int(major): row for major, row in data[key].items()} for key in ("nvidia", "nvidia_mb"))
-    return Catalog(version, archives, targets, nvidia, sizes)
+    nvidia, sizes, optional = (
+        {int(major): row for major, row in data[key].items()}
+        for key in ("nvidia", "nvidia_mb", "nvidia_optional")
+    )
+    gpus = {name: int(generation) for generation, names in data["gpus"].items() for name in names}
+    return Catalog(version, archives, targets, nvidia, sizes, optional, gpus)
 
 
 def host() -> str:

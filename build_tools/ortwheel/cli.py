@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
-from . import alias, catalog, compiled, errors, matrix, plan
+from . import alias, catalog, compiled, errors, gpus, matrix, plan, profile
 from .cache import Cache
 from .console import say
 from .fetch import Fetcher
@@ -84,9 +84,11 @@ def _pipeline(args: argparse.Namespace) -> Pipeline:
 
 
 def _plans(args: argparse.Namespace) -> list[plan.Plan]:
-    return plan.make(
-        plan.Request(args.target, args.cuda, args.addon_source), catalog.load(args.pins), catalog.host()
+    wanted = [gpus.native() if word == "native" else word for word in plan.words(args.gpu)]
+    request = plan.Request(
+        args.target, args.cuda, args.addon_source, wanted, [*map(profile.read, args.profile)]
     )
+    return plan.make(request, catalog.load(args.pins), catalog.host())
 
 
 class _Parser(argparse.ArgumentParser):
@@ -112,7 +114,12 @@ def _parser() -> argparse.ArgumentParser:
     choice.add_argument(
         "--cuda", action="append", default=[], help="an add-on's CUDA version, or none (default: 13)"
     )
-
+    choice.add_argument(
+        "--gpu", action="append", default=[], help="an add-on for this GPU alone: sm89, l4, native, all, full"
+    )
+    choice.add_argument(
+        "--profile", action="append", default=[], type=Path, metavar="FILE", help="an add-on for known models"
+    )
     choice.add_argument(
         "--addon-source", metavar="PLACE", help="where the add-ons will be hosted, for `ortgpu install`"
     )

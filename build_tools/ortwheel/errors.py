@@ -27,6 +27,14 @@ class ToolError(OrtwheelError):
     exit_code = 4
 
 
+class CutError(ToolError):
+    def __init__(self, offset: int, cause: str) -> None:
+        super().__init__(
+            f"cannot cut the CUDA provider: at offset {offset:#x}, {cause}",
+            "Leave --gpu and --profile out, to build the whole add-on.",
+        )
+
+
 class VerifyError(OrtwheelError):
     exit_code = 5
 

@@ -1,4 +1,4 @@
-"""plan -> fetch -> stage -> compile -> pack -> repair -> verify -> output."""
+"""plan -> fetch -> cut -> stage -> compile -> pack -> repair -> verify -> output."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from pathlib import Path
 from . import builds, files, output
 from .compile import compile_binding
 from .console import megabytes, say
+from .cut import cut
 from .errors import FetchError, ToolError, VerifyError, combine
 from .fetch import Fetcher
 from .pack import pack, seal
@@ -35,6 +36,15 @@ def copy_headers(plan: Plan, fetcher: Fetcher, folder: Path) -> Path:
 
 def _payload(plan: Plan, fetcher: Fetcher) -> dict[str, Path]:
     return fetcher.members(plan.archive, plan.libraries + LICENCE_ROLES)
+
+
+def _say_more(plan: Plan, size: int) -> None:
+    if plan.nvidia_mb:
+        whole = size / 1e6 + sum(plan.nvidia_mb.values())
+        say(f"  about {whole:.0f} MB to download with NVIDIA's wheels: {', '.join(plan.nvidia)}")
+    if plan.cut and plan.cut.profile:
+        say(f"  used only under ORTGPU_ADDON={plan.name}. It has the kernels that these inputs ran:")
+        say("\n".join(f"    {line}" for line in plan.cut.profile.coverage()))
 
 
 @dataclass(frozen=True)
@@ -72,11 +82,15 @@ class Pipeline:
                 wheel = builds.remember(cache, key, wheel, report)
             delivered = output.deliver(wheel, report, self.out, cache)
         print(f"{delivered}  {megabytes(report.size)}  {report.verdict}{'  (unchanged)' if known else ''}")
+        _say_more(plan, report.size)
         return delivered
 
     def make(self, plan: Plan, work: Path, compiled: Path | None = None) -> Path:
         say(f"building {plan.filename}")
-        staged = stage(plan, _payload(plan, self.fetcher), work)
+        payload = _payload(plan, self.fetcher)
+        if plan.cut:
+            payload["cuda"] = cut(payload["cuda"], work / "cut", plan.target.binary_format, plan.cut)
+        staged = stage(plan, payload, work)
         if plan.is_base and not compiled:
             include = copy_headers(plan, self.fetcher, work / "include")
             compiled = compile_binding(plan.target, include, work, self.fetcher.cache)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import files
-from .plan import Plan
+from .plan import Cut, Plan
 from .resources import PACKAGING
 
 MANIFEST_FORMAT = 1
@@ -53,10 +53,11 @@ def _manifest(plan: Plan, libraries: Mapping[str, Path]) -> dict[str, object]:
         "providers": ["cpu", *plan.target.providers] if plan.is_base else ["cuda"],
         "cuda": archive.cuda,
         "addon_majors": list(plan.target.cuda),
-        "generations": [] if plan.is_base else list(archive.generations),
-        "ptx": [] if plan.is_base else list(archive.ptx),
+        "generations": [] if plan.is_base else list((plan.cut or archive).generations),
+        "ptx": [] if plan.is_base or plan.cut else list(archive.ptx),
+        "cut": plan.cut and _cut(plan.cut, archive.members["cuda"].sha256),
         "core": {
-            "version": ".".join(archive.version.split(".")[:3]),
+            "version": archive.core_version,
             "sha256": archive.members["core"].sha256,
         },
         "roles": {role: plan.target.library_names[role] for role in plan.libraries},
@@ -68,3 +69,13 @@ def _manifest(plan: Plan, libraries: Mapping[str, Path]) -> dict[str, object]:
             for name, path in libraries.items()
         },
     }
+
+
+def _cut(cut: Cut, upstream: str) -> dict[str, object]:
+    profile = cut.profile and {
+        "name": cut.profile.name,
+        "covers": cut.profile.coverage(),
+        "libraries": cut.profile.libraries,
+        "modules": [f"{size}:{checksum:08x}" for size, checksum in cut.profile.modules],
+    }
+    return {"upstream_sha256": upstream, "profile": profile}

@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import catalog, files
 from ..errors import VerifyError
 from ..fetch import Fetcher
-from . import alias_checks, archive_checks, binary_checks, emulation
+from . import alias_checks, archive_checks, binary_checks, cut_checks, emulation
 from .report import FAILED, NOT_RUN, PASSED, PROOFS, Check, Failed, NotRun, Report
 from .run_checks import Runs, has_nvidia_gpu
 from .wheel import HINT, Wheel, unpack
@@ -56,6 +56,9 @@ class Verifier:
             wheel = unpack(path.absolute(), work / "wheel", catalog.load())
             inspections = INSPECTIONS | (BASE_INSPECTIONS if wheel.is_base else {})
             checks = [_attempt(name, partial(check, wheel)) for name, check in inspections.items()]
+            if wheel.cut:
+                against = cut_checks.Comparison(wheel, self.fetcher)
+                checks += [_attempt("cut-kernels", against.kernels), _attempt("cut-host", against.host)]
             sound = all(check.status == PASSED for check in checks)
 
             runs = Runs(

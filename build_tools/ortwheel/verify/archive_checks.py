@@ -167,7 +167,9 @@ def licences(wheel: Wheel) -> str:
 
 
 def size(wheel: Wheel) -> str:
-    actual, limit = wheel.path.stat().st_size, POLICY["size"]["base" if wheel.is_base else "addon"]
+    single = wheel.cut and len(wheel.manifest["generations"]) == 1
+    kind = "base" if wheel.is_base else "one_generation" if single else "addon"
+    actual, limit = wheel.path.stat().st_size, POLICY["size"][kind]
     if actual > limit * 1e6:
         raise Failed(f"{megabytes(actual)} is over the limit of {limit} MB")
     return megabytes(actual)

@@ -50,12 +50,11 @@ def dependencies(wheel: Wheel) -> str:
     else:
         # The provider opens cuDNN and others as it runs, so its own tables don't name them.
         cuda = wheel.manifest["cuda"]
+        spared = set(wheel.target.cuda[cuda].without)
+        if profile := wheel.cut.get("profile"):
+            spared |= set(wheel.catalog.nvidia_optional[cuda]) - set(profile["libraries"])
         promised = [
-            *(
-                each
-                for name, each in wheel.catalog.nvidia[cuda].items()
-                if name not in wheel.target.cuda[cuda].without
-            ),
+            *(each for name, each in wheel.catalog.nvidia[cuda].items() if name not in spared),
             *wheel.manifest["requires"].values(),
         ]
         faults = [
@@ -87,13 +86,13 @@ def hardening(wheel: Wheel) -> str:
 
 def integrity(wheel: Wheel) -> str:
     faults = [f"{name}: {damage}" for name, binary in wheel.binaries.items() for damage in binary.damage]
-    faults += [
-        f"{name} does not have Microsoft's signature"
-        for name, binary in wheel.binaries.items()
-        if binary.format == "pe"
-        and name.startswith(f"{wheel.folder}/")
-        and "O=Microsoft Corporation" not in binary.signer
-    ]
+    for name, binary in wheel.binaries.items():
+        if binary.format != "pe" or not name.startswith(f"{wheel.folder}/"):
+            continue
+        if wheel.cut and binary is wheel.library("cuda"):
+            faults += [f"{name} is cut, and still carries a signature"] if binary.signer else []
+        elif "O=Microsoft Corporation" not in binary.signer:
+            faults.append(f"{name} does not have Microsoft's signature")
     fail_on(faults)
     return "loader tables and signatures are intact"
 

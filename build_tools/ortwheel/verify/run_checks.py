@@ -30,6 +30,13 @@ def has_nvidia_gpu() -> bool:
         return False
 
 
+def _has_generation(generation: int) -> bool:
+    printed = run(
+        "nvidia-smi", ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"], timeout=60
+    )
+    return printed.split()[:1] == [f"{generation // 10}.{generation % 10}"]
+
+
 def _core_of_base(path: Path) -> str | None:
     """The hash of a base wheel's core. None for any other file."""
     try:
@@ -60,6 +67,10 @@ class Runs:
     def on_gpu(self) -> str:
         if self.wheel.target.name != host() or not has_nvidia_gpu():
             raise NotRun(f"it needs a {self.wheel.target.name} machine with an NVIDIA GPU")
+        if self.wheel.cut.get("profile"):
+            raise NotRun("it may lack this check's kernels: run the program that it was recorded from")
+        if self.wheel.cut and not any(map(_has_generation, self.wheel.manifest["generations"])):
+            raise NotRun("this machine's first GPU is of another generation")
         wheels = self._wheels()
         seen, _ = self._probe(
             lambda: environment.native(wheels, self.work / "gpu", self.fetcher, nvidia=True), "cuda", ""

@@ -5,6 +5,7 @@ import json
 import lzma
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -94,6 +95,13 @@ class Wheel:
             return {key: manifest[key] for key in MANIFEST_KEYS} | dict(manifest)
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise Failed(f"the manifest can't be read: {error!r}") from None
+
+    @property
+    def cut(self) -> dict[str, Any]:
+        """What the manifest declares of a cut. Empty for a wheel that is not cut, or has no manifest."""
+        with suppress(Failed):
+            return self.manifest.get("cut") or {}
+        return {}
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:
