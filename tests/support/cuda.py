@@ -81,13 +81,14 @@ def nvidia_wheels(cuda):
         yield name, {path: data for path, data in files.items() if f"/lib{key}" in path}
 
 
-def addon(name, generations=(80, 90), *, own_core=False, **changes):
-    """The manifest and the files of an add-on, such as cuda13 or cuda12-sm89."""
+def addon(name, generations=(80, 90), *, own_core=False, kernels=0, **changes):
+    """The manifest and the files of an add-on, such as cuda13 or cuda12-sm89. `kernels` adds to its size."""
     base, cuda, line = base_manifest(), int(name[4:6]), f"loaded provider {name}"
     source = f"""long write(int, const void *, unsigned long); void used(void);
         __attribute__((constructor)) static void start(void)
         {{ used(); write(2, "{line}\\n", {len(line) + 1}); }}"""
     files = {PROVIDER: tamper.library(source, needs=(libraries(cuda)[f"libcublas.so.{cuda}"],))}
+    files[PROVIDER] += bytes(kernels)
     roles = {role: file for role, file in base["roles"].items() if own_core or role != "core"}
     files |= {file: (package("ortgpu") / "libs" / file).read_bytes() for file in roles.values()}
     manifest = base | {
@@ -127,11 +128,11 @@ def wheel(folder, name, version, files, needs=()):
     return path
 
 
-def wheelhouse(folder, addons):
-    """As `ortwheel build` leaves it. `addons` maps names to generations."""
+def wheelhouse(folder, addons, changes=None):
+    """As `ortwheel build` leaves it. `addons` maps names to generations, and `changes` to manifest keys."""
     entries = []
     for name, generations in addons.items():
-        manifest, files = addon(name, generations)
+        manifest, files = addon(name, generations, **(changes or {}).get(name, {}))
         files[f"{os.path.dirname(next(iter(files)))}/kernels"] = bytes(1_000_000 * len(generations))
         needs = [f"ortgpu=={manifest['version']}", *manifest["requires"].values()]
         path = wheel(folder, manifest["name"], manifest["version"], files, needs)
