@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 
-from support import models
+from support import models, workloads
 
 CUDA = ["CUDAExecutionProvider"]
 STEPS = 50
@@ -100,7 +100,8 @@ def main(package, case):
     ort.set_default_logger_severity(3)
     if package == "onnxruntime" and case not in ("tiny", "minilm"):
         ort.preload_dlls()
-    work = globals()[case](ort)
+    _, whole, workload = case.partition("workload:")
+    work = workloads.runner(ort, workload) if whole else globals()[case](ort)
     work()
     print(ort.__version__, hashlib.sha256(work()[0].tobytes()).hexdigest(), flush=True)
     for line in sys.stdin:

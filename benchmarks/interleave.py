@@ -61,9 +61,14 @@ def compare(
     rounds: int = 31,
 ) -> Result:
     with Worker(env, "ortgpu", cases[0]) as ours, Worker(env, "onnxruntime", cases[1]) as theirs:
-        seen = [side.stdout.readline() for side in (ours, theirs)]
-        if not seen[0] or seen[0] != seen[1]:
-            raise RuntimeError(f"{name}: the core versions or the outputs' hashes differ: {seen}")
-        scale = UNITS[unit]
-        samples = take_turns(lambda: ours.time(calls) * scale, lambda: theirs.time(calls) * scale, rounds)
-    return Result(name, unit, *samples, target)
+        return Result(name, unit, *sample(name, ours, theirs, calls, unit, rounds), target)
+
+
+def sample(
+    name: str, ours: Worker, theirs: Worker, calls: int, unit: str, rounds: int
+) -> tuple[list[float], list[float]]:
+    seen = [side.stdout.readline() for side in (ours, theirs)]
+    if not seen[0] or seen[0] != seen[1]:
+        raise RuntimeError(f"{name}: the core versions or the outputs' hashes differ: {seen}")
+    scale = UNITS[unit]
+    return take_turns(lambda: ours.time(calls) * scale, lambda: theirs.time(calls) * scale, rounds)

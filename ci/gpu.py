@@ -21,17 +21,21 @@ TEST_PACKAGES = ["huggingface-hub", "onnx", "pytest", "pytest-timeout", "torch"]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--wheelhouse", type=Path, default=ROOT / "wheelhouse")
-    parser.add_argument("--addon", default="ortgpu_cuda13", help="the add-on's name, as in its file name")
+    parser.add_argument(
+        "--addon", action="append", help="an add-on's name, as in its file name (default: ortgpu_cuda13*)"
+    )
     parser.add_argument(
         "--reuse-packages", action="store_true", help="download nothing: use this Python's own packages"
     )
     args, pytest_arguments = parser.parse_known_args()
 
     system = "win" if sys.platform == "win32" else "manylinux"
-    patterns = [f"{name}-*-{system}*_{platform.machine().lower()}.whl" for name in ("ortgpu", args.addon)]
-    wheels = [wheel for pattern in patterns for wheel in args.wheelhouse.glob(pattern)]
-    if len(wheels) != len(patterns):
-        parser.error(f"{args.wheelhouse} must hold one each of {' and '.join(patterns)}: run `nox -s build`")
+    wheels = []
+    for name in ("ortgpu", *(args.addon or ["ortgpu_cuda13*"])):
+        pattern = f"{name}-*-{system}*_{platform.machine().lower()}.whl"
+        if not (found := sorted(args.wheelhouse.glob(pattern))):
+            parser.error(f"{args.wheelhouse} holds no {pattern}: run `nox -s build`")
+        wheels += found
 
     with tempfile.TemporaryDirectory() as folder:
         venv.create(folder, symlinks=sys.platform != "win32")

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import ortgpu
-from ortgpu._cuda import libraries, source
+from ortgpu._cuda import source
 from support import models
-from support.environments import run_python
+from support.environments import run_python, without_cudnn
 
 CUDA = "CUDAExecutionProvider"
 CONVOLVE = """
@@ -63,18 +63,13 @@ def test_g4_torch_shares_one_copy_of_each_library(order):
 
 
 def test_g5_without_cudnn():
-    folders = [folder for _, folder in libraries._folders("cudnn", 13)]
-    files = {str(path.resolve()) for folder in folders for path in Path(folder).glob("libcudnn.so.9")}
-    hide = "".join(f'mount --bind /dev/null "{file}" && ' for file in files) + 'exec "$@"'
     encode = """
 import ortgpu
 from support import models
 ortgpu.InferenceSession(models.minilm(), providers=["cuda"]).run(None, models.minilm_feed())
 print("encoded")
 """
-    done = run_python(
-        sys.executable, encode + CONVOLVE, prefix=["unshare", "-rm", "sh", "-c", hide, "-"], check=False
-    )
+    done = run_python(sys.executable, encode + CONVOLVE, prefix=without_cudnn(), check=False)
     assert done.stdout == "encoded\n", done.stderr
     assert "This model needs cuDNN" in done.stderr and "nvidia-cudnn-cu13" in done.stderr.splitlines()[-1]
 

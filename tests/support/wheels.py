@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+PROFILES = Path(__file__).with_name("profiles")
+"""Recorded from workloads.py on an H200. They hold for one version of the provider."""
 
 
 def ortwheel(*arguments, env=None, **options):

@@ -21,6 +21,7 @@ PyMODINIT_FUNC PyInit__native(void) {
         PyModule_AddFunctions(module, compile_functions) < 0 ||
         PyModule_AddFunctions(module, ndarray_functions) < 0 ||
         PyModule_AddFunctions(module, dlpack_functions) < 0 ||
+        PyModule_AddFunctions(module, recorder_functions) < 0 ||
         !(HandleType = add_type(module, &handle_spec)) || !add_type(module, &runner_spec)) {
         Py_DECREF(module);
         return NULL;

@@ -68,6 +68,9 @@ PyObject *ndarray_wrap(const Tensor *tensor, PyObject *owner);
 /* dlpack.c */
 extern PyMethodDef dlpack_functions[];
 
+/* recorder.c */
+extern PyMethodDef recorder_functions[];
+
 /* runner.c */
 extern PyType_Spec runner_spec;
 

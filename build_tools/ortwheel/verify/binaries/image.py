@@ -120,7 +120,9 @@ def _pe(data: mmap.mmap) -> Image:
     section = next(row for row in pe.sections if row.Name == b".nv_fatb")
     kernels = _span(section.VirtualAddress, section.Misc_VirtualSize)
     places = [each.rva for block in pe.DIRECTORY_ENTRY_BASERELOC for each in block.entries if each.type]
-    words = {place: pe.get_qword_at_rva(place) - header.ImageBase for place in places}
+    words = {
+        place: pe.get_qword_from_offset(pe.get_offset_from_rva(place)) - header.ImageBase for place in places
+    }
     pointers = {place: address for place, address in words.items() if address in kernels}
     return Image(
         data, segments, kernels, pointers, bookkeeping + [_span(place, 8) for place in pointers], None

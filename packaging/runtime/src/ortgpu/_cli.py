@@ -12,6 +12,7 @@ COMMANDS = {
     "doctor": ("_doctor", "say what can run here, and the fix for what can't"),
     "install": ("_install", "install the CUDA add-on that fits this machine"),
     "explain": ("_explain", "say which node of a model runs where"),
+    "profile": ("_profile", "record the kernels that a program runs, for a small add-on"),
     "run": ("_launch", "run a Python program, with `import onnxruntime` meaning ortgpu"),
 }
 """By name: the module whose `main(arguments) -> int` it calls, and a line of help."""

@@ -104,18 +104,20 @@ def _holder(manifest: Manifest) -> Manifest:
 
 
 def _choose(needed: Manifest | None) -> Manifest:
-    if name := os.environ.get("ORTGPU_CORE", "").strip().lower():
-        cores = {_core_name(each): _holder(each) for each in (_manifest.base(), *_manifest.addons()[0])}
-        if name not in cores:
-            raise ProviderError(
-                "no-core", f"ORTGPU_CORE={name} names no installed core.", f"Choose from: {', '.join(cores)}."
-            )
-        return cores[name]
-    if not needed and any("core" in addon.roles for addon in _manifest.addons()[0]):
+    addons = _manifest.addons()[0]
+    name = os.environ.get("ORTGPU_CORE", "").strip().lower()
+    cores = {_core_name(each): each for each in (_manifest.base(), *addons)}
+    if name and name not in cores:
+        raise ProviderError(
+            "no-core", f"ORTGPU_CORE={name} names no installed core.", f"Choose from: {', '.join(cores)}."
+        )
+    if not needed and name != "base" and any("core" in addon.roles for addon in addons):
         # So that a CPU session made first does not shut the GPU out.
         from ._cuda.choice import likely
 
         needed = likely()
+    if name and not (needed and _core_name(needed) == name):
+        needed = cores[name]
     return _holder(needed or _manifest.base())
 
 

@@ -66,7 +66,8 @@ def diagnose(also: Sequence[str] = ()) -> dict[str, Any]:
 
 def _wheel(manifest: _manifest.Manifest) -> dict[str, Any]:
     keys = ("name", "version", "target", "core_version", "cuda", "generations", "folder")
-    return {key: getattr(manifest, key) for key in keys}
+    covers = manifest.profile and manifest.profile["covers"]
+    return {key: getattr(manifest, key) for key in keys} | {"covers": covers}
 
 
 def _problem(problem: ProviderError) -> dict[str, str]:
@@ -199,6 +200,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
             "add-on",
             f"{addon['name']} {addon['version']} for sm{', '.join(map(str, addon['generations']))}",
         )
+        yield from (row("", f"only for {line}") for line in addon["covers"] or ())
     for library in report["libraries"]:
         where = (
             f"{library['version'] or ''}  {library['path']} ({library['origin']})"

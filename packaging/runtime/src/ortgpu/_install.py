@@ -82,6 +82,8 @@ def install(
             _run_installer(*missing)
         _run_installer("--no-index", "--no-deps", "--force-reinstall", wheel)
     _say(f"installed {offer.manifest.name} {offer.manifest.version}")
+    if offer.manifest.profile:
+        _say(f"it is for known models, and is used only under ORTGPU_ADDON={offer.manifest.name}")
 
 
 def _say(message: str) -> None:
@@ -126,7 +128,9 @@ def _pick(wanted: str, offers: list[Offer], place: str) -> Offer:
         fitting = [
             each
             for each in ours
-            if each.manifest.cuda in majors and all(choice.covers(each.manifest, gpu) for gpu in gpus)
+            if each.manifest.cuda in majors
+            and not each.manifest.profile
+            and all(choice.covers(each.manifest, gpu) for gpu in gpus)
         ]
     if not fitting:
         raise ProviderError(

@@ -123,6 +123,8 @@ class IOBinding:
 
     def _run(self, run_options: Handle | int) -> None:
         with self._lock, self._model.turn:
+            if self._model.note:
+                self._model.note(self._inputs)
             api.RunWithBinding(self._model.handle, run_options, self._binding)
             # An output that is an input, passed through, stays in the binding when that input is rebound.
             self._passed_through = [self._inputs.get(name) for name in self._model.passed_through]

@@ -24,6 +24,9 @@ class Manifest:
         self.addon_majors: list[int] = data["addon_majors"]
         self.generations: list[int] = data["generations"]
         self.ptx: list[int] = data.get("ptx", [])
+        self.cut: dict[str, Any] = data.get("cut") or {}
+        self.profile: dict[str, Any] | None = self.cut.get("profile")
+        """Set for an add-on that has only the kernels of known models."""
         self.addon_source: str | None = data.get("addon_source")
         self.requires_mb: dict[str, int] = data.get("requires_mb", {})
         self.core_version: str = data["core"]["version"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -25,6 +25,9 @@ else:
 
 
 class Model:
+    note: Callable[[Mapping[str, Handle]], None] | None = None
+    """Told of each run's inputs, while a profile is recorded."""
+
     def __init__(self, handle: Handle, options: SessionOptions, providers: dict[str, dict[str, str]]) -> None:
         self.handle, self.options, self.providers = handle, options, providers
         if os.environ.get("ORT_LOAD_CONFIG_FROM_MODEL") == "1":
@@ -57,7 +60,12 @@ class Model:
             # The core may keep using the bytes of a model in its own format.
             return own("Session", pointer, (settings, source))
 
-        return cls(*_providers.start(requested, given, create))
+        model = cls(*_providers.start(requested, given, create))
+        if _providers.CUDA in model.providers:
+            from ._cuda import provider
+
+            model.note = provider.loaded(source)
+        return model
 
     @cached_property
     def initializers(self) -> list[_metadata.NodeArg]:
@@ -112,6 +120,8 @@ class Model:
         places: Sequence[_devices.Place] = (),
     ) -> list[Handle]:
         """Outputs go to the host, unless `places` gives a place for each."""
+        if self.note:
+            self.note(feed)
         owner = [feed.get(name) for name in self.passed_through]
         if places:
             return self._run_to(

@@ -98,7 +98,7 @@ class InferenceSession(Runner):
 
     def _adopt(self, model: Model, graphs: Graphs | None = None) -> None:
         self._model, self._graphs = model, graphs
-        plain = not graphs and isinstance(model.turn, nullcontext)
+        plain = not graphs and not model.note and isinstance(model.turn, nullcontext)
         self._route = (model.handle, model.output_names, len(model.required)) if plain else None
 
     # Libraries reach for these of the official package's.

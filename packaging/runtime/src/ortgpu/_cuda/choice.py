@@ -17,6 +17,9 @@ _STAGES = ("version", "damaged", "cpp-runtime", "no-driver", "old-driver", "wron
 
 def covers(addon: Manifest, gpu: Gpu) -> bool:
     """Machine code runs on later minor versions of its generation, and PTX on any later GPU."""
+    if addon.cut:
+        # The host code picks kernels by the real GPU, and an older generation's may be empty shells.
+        return gpu.generation in addon.generations
     if any(each <= gpu.generation for each in addon.ptx):
         return True
     return any(each // 10 == gpu.generation // 10 and each <= gpu.generation for each in addon.generations)
@@ -38,7 +41,7 @@ def best_first(addons: Sequence[Manifest], gpus: Sequence[Gpu]) -> list[Manifest
 def choose(device_id: int = 0, ask: Callable[[], list[Gpu]] = driver.gpus) -> Manifest:
     addons, problems = _candidates()
     if not addons and not problems:
-        raise _no_addon()
+        raise _no_addon(_manifest.addons()[0])
     working = []
     for addon in addons:
         try:
@@ -64,20 +67,48 @@ def likely() -> Manifest | None:
     return None
 
 
+def named() -> str:
+    """The add-on that ORTGPU_ADDON names, as in cuda13-sm89."""
+    return _short(os.environ.get("ORTGPU_ADDON", "").strip().lower().replace("_", "-"))
+
+
+def _short(name: str) -> str:
+    _, cuda, rest = name.partition("-cuda")
+    return f"cuda{rest}" if cuda and not name.startswith("cuda") else name
+
+
 def _candidates() -> tuple[list[Manifest], list[ProviderError]]:
     """If the core is settled, and some add-ons work with it, then only those."""
     addons, problems = _manifest.addons()
+    wanted = named()
+    addons = [each for each in addons if (_short(each.name) == wanted if wanted else not each.profile)]
     if loaded := _core.loaded():
-        return [
-            each for each in addons if each.core_sha256 == loaded.manifest.core_sha256
-        ] or addons, problems
-    named = os.environ.get("ORTGPU_CORE", "").strip().lower()
-    return [each for each in addons if f"cuda{each.cuda}" == named] or addons, problems
+        # An add-on's own core finds only the provider beside it.
+        beside = [each for each in addons if each.folder == loaded.manifest.folder]
+        same = [each for each in addons if each.core_sha256 == loaded.manifest.core_sha256]
+        return beside or same or addons, problems
+    core = os.environ.get("ORTGPU_CORE", "").strip().lower()
+    return [each for each in addons if f"cuda{each.cuda}" == core] or addons, problems
 
 
-def _no_addon() -> ProviderError:
+def _no_addon(others: Sequence[Manifest]) -> ProviderError:
     if not _manifest.base().addon_majors:
         return _manifest.not_here("There is no CUDA provider for {}.")
+    if wanted := named():
+        return ProviderError(
+            "no-addon",
+            f"ORTGPU_ADDON names {wanted}, which is not installed. "
+            f"Installed: {', '.join(each.name for each in others) or 'none'}.",
+            "Change that variable, or install the add-on:",
+            source.install_command(wanted),
+        )
+    if others:
+        return ProviderError(
+            "no-addon",
+            f"{others[0].name} has only the kernels of known models, so it is used only when it is named.",
+            f"For any model, run `{source.install_command()}`. For those models:",
+            f"export ORTGPU_ADDON={others[0].name}",
+        )
     return ProviderError(
         "no-addon",
         "CUDA needs an add-on, such as ortgpu-cuda13, and none is installed.",
@@ -125,6 +156,7 @@ def check_gpu(addon: Manifest, gpus: Sequence[Gpu], device_id: int) -> None:
             "wrong-gpu",
             f"{addon.name} has no code for the {gpu.name} (sm{gpu.generation}), "
             f"only for {', '.join(f'sm{each}' for each in addon.generations)}.",
+            f"{'Unset ORTGPU_ADDON. ' if named() else ''}"
             f"Install an add-on that has, such as ortgpu-cuda{addon.cuda}-sm{gpu.generation}:",
             source.install_command(),
         )

@@ -70,7 +70,7 @@ def find(library: Library, cuda: int) -> Found | None:
 def _folders(package: str, cuda: int) -> Iterator[tuple[str, str]]:
     yield from (("program", folder) for folder in preferred)
     windows = sys.platform == "win32"
-    old_name = {"cudart": "cuda_runtime", "nvrtc": "cuda_nvrtc"}.get(package, package)
+    old_name = {"cudart": "cuda_runtime", "nvrtc": "cuda_nvrtc", "cupti": "cuda_cupti"}.get(package, package)
     for entry, name, inner in product(
         sys.path, (f"cu{cuda}", old_name), ("bin/x86_64", "bin") if windows else ("lib",)
     ):
@@ -82,7 +82,7 @@ def _folders(package: str, cuda: int) -> Iterator[tuple[str, str]]:
                 for inner in (("Library/bin", "Library/bin/x64", "bin") if windows else ("lib",))
             )
     for variable, inner in product(
-        ("CUDA_PATH", "CUDA_HOME"), ("bin/x64", "bin") if windows else ("lib64", "lib")
+        ("CUDA_PATH", "CUDA_HOME"), ("bin/x64", "bin") if windows else ("lib64", "lib", "extras/CUPTI/lib64")
     ):
         if root := os.environ.get(variable):
             yield variable, os.path.abspath(os.path.join(root, inner))
@@ -129,8 +129,10 @@ def _missing(addon: Manifest, missing: list[Library]) -> ProviderError:
     return ProviderError("no-libraries", cause, "Install NVIDIA's wheels:", wheels)
 
 
-def load(addon: Manifest) -> None:
+def load(addon: Manifest, but: str = "") -> None:
     for library, found in locate(addon).items():
+        if library.optional and library.package == but:
+            continue
         folder = os.path.dirname(found.path)
         if sys.platform == "win32" and folder not in os.environ["PATH"].split(os.pathsep):
             # cuDNN and NVRTC load their other parts by name.

@@ -1,8 +1,11 @@
 """Starts the CUDA provider."""
 
+import ctypes
 import os
 import re
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from .._core import api, check_core, core, own, take_text
 from .._errors import CORE_ERRORS, ProviderError
@@ -12,11 +15,17 @@ from .._manifest import Manifest
 from .._native import OUT, Handle
 from .._options import SessionOptions
 from .._shell import ortgpu_command, pip_install
-from . import choice, driver, libraries
+from . import choice, driver, libraries, source
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
 
 _INSTALLABLE = ("no-addon", "version", "damaged", "old-driver", "wrong-gpu", "no-libraries")
 _active: Manifest | None = None
 """A core takes one CUDA provider library, so the first add-on that is used stays."""
+_recorder: "Recorder | None" = None
+_NO_KERNEL = re.compile(r"no kernel image|invalid device (function|ordinal)|named symbol not found")
+"""CUB, which scans and sorts for the provider, reports a missing kernel as a wrong device."""
 
 
 def check() -> None:
@@ -32,7 +41,7 @@ def start(options: dict[str, str], settings: SessionOptions) -> tuple[Handle, di
 
 @cache
 def activate(device: int) -> None:
-    global _active
+    global _active, _recorder
     if _active:
         choice.check_gpu(_active, driver.gpus(), device)
         return
@@ -43,8 +52,37 @@ def activate(device: int) -> None:
         raise ProviderError(
             "restart", f"{addon.name} was installed after this process loaded its core.", "Restart Python."
         )
-    libraries.load(addon)
+    if os.environ.get("ORTGPU_RECORDING"):
+        from .recorder import Recorder
+
+        _recorder = Recorder(addon)
+    libraries.load(addon, but="cufft" if _recorder else "")
     _active = addon
+
+
+def loaded(model: str | bytes) -> Callable[[Mapping[str, Handle]], None] | None:
+    """Called once a session is made. While a profile is recorded, returns what takes note of its inputs."""
+    assert _active and _active.cuda
+    if _active.profile:
+        # The core asks for a launch's error after each node, but not after those that prepare weights.
+        runtime = ctypes.CDLL(libraries.catalogue(_active.cuda)[0].file)
+        runtime.cudaGetErrorString.restype = ctypes.c_char_p
+        if _NO_KERNEL.search(message := runtime.cudaGetErrorString(runtime.cudaGetLastError()).decode()):
+            raise _cut_kernel(_active, message)
+    name = os.path.basename(model) if isinstance(model, str) else f"a model of {len(model)} bytes"
+    return partial(_recorder.note, name) if _recorder else None
+
+
+def _cut_kernel(addon: Manifest, message: str) -> ProviderError:
+    assert addon.profile
+    return ProviderError(
+        "cut-kernel",
+        f"This needs a kernel that {addon.name} leaves out. Its profile, {addon.profile['name']!r}, covers "
+        f"{'; '.join(addon.profile['covers'])}. The core says: {message}",
+        "Add this run to the profile with `ortgpu profile record`, and build the add-on again. "
+        "Or unset ORTGPU_ADDON, and install one with every kernel:",
+        source.install_command(),
+    )
 
 
 def _choose_or_install(device: int) -> Manifest:
@@ -55,7 +93,7 @@ def _choose_or_install(device: int) -> Manifest:
             raise
     from .._install import install
 
-    install(once=True)
+    install(choice.named() or "cuda", once=True)
     return choice.choose(device)
 
 
@@ -63,6 +101,8 @@ def explain(error: Exception, *, starting: bool) -> ProviderError | None:
     """The real cause of an error of the core's, where it is the machine and not the model."""
     message = str(error)
     assert _active
+    if _active.profile and _NO_KERNEL.search(message):
+        return _cut_kernel(_active, message)
     if re.search(
         r"cuDNN (is|library was) (unavailable|not)|libcudnn|cuFFT (is|library was) (unavailable|not)", message
     ):

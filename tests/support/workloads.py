@@ -1,0 +1,108 @@
+"""For comparing add-ons: `ortgpu run -m support.workloads NAME ...` prints hashes of the outputs."""
+
+import hashlib
+import json
+import os
+import re
+import signal
+import sys
+import tempfile
+import warnings
+
+import numpy as np
+
+from . import models
+
+# The default search times algorithms, so two processes may pick different ones. Attention is to use
+# the provider's own flash kernels, which a cut can touch, and not cuDNN's.
+CUDA = [("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC", "sdpa_kernel": "1"})]
+
+
+def _random(shape, dtype):
+    return {"x": np.random.default_rng(0).random(shape).astype(dtype)}
+
+
+def _fft():
+    node = models.node("Rfft", ["x"], ["y"], domain="com.microsoft", signal_ndim=1, onesided=1, normalized=0)
+    ends = ([models.tensor(name, models.FLOAT, None)] for name in "xy")
+    return models.model([node], *ends, domains=[("com.microsoft", 1)]), _random((2, 64), "f")
+
+
+WORKLOADS = {
+    "encoder": lambda: (models.minilm(), models.minilm_feed(1, 64)),
+    "convnet": lambda: (models.convnet(32, layers=6, pool=True), _random((4, 32, 128, 128), "f")),
+    "attention": lambda: (models.attention(), _random((8, 512, 256), "f2")),
+    "fft": _fft,
+}
+MAIN = ("encoder", "convnet", "attention")
+
+
+def runner(ort, name):
+    model, feed = WORKLOADS[name]()
+    session = ort.InferenceSession(model, providers=CUDA)
+    return lambda: session.run(None, feed)
+
+
+def digest(value):
+    if isinstance(value, list):
+        return [digest(each) for each in value]
+    content = (
+        value.tobytes() if isinstance(value, np.ndarray) and value.dtype != object else repr(value).encode()
+    )
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def operators(ort):
+    """ONNX's own operator test cases: the outputs' hashes, or the kind of error."""
+    from onnx.backend.test.case import node
+
+    with warnings.catch_warnings(action="ignore"):
+        cases = node.collect_testcases(None)
+    cases = [case for case in cases if not re.search("training|bernoulli", case.name)]  # Those are random.
+    return _in_children(ort, cases)
+
+
+def _in_children(ort, cases):
+    """A case that crashes, hangs or leaves CUDA unusable, costs only its own result."""
+    results = {}
+    while left := cases[len(results) :]:
+        with tempfile.TemporaryFile("w+") as log:
+            if not (child := os.fork()):
+                for case in left:
+                    signal.alarm(12)
+                    print(json.dumps(result := _outcome(ort, case)), file=log, flush=True)
+                    if result == "fault":
+                        break
+                os._exit(0)
+            status = os.waitpid(child, 0)[1]
+            log.seek(0)
+            outcomes = [
+                *map(json.loads, log),
+                *([signal.Signals(os.WTERMSIG(status)).name] if status else []),
+            ]
+        results |= {case.name: outcome for case, outcome in zip(left, outcomes, strict=False)}
+    return results
+
+
+def _outcome(ort, case):
+    try:
+        session = ort.InferenceSession(case.model.SerializeToString(), providers=CUDA)
+        names = [each.name for each in session.get_inputs()]
+        return digest(session.run(None, dict(zip(names, case.data_sets[0][0], strict=True))))
+    except Exception as error:
+        lasting = re.search("illegal|misaligned|launch failure|assert", str(error))
+        return "fault" if lasting else getattr(error, "code", type(error).__name__)
+
+
+if __name__ == "__main__":
+    import onnxruntime as ort
+
+    ort.set_default_logger_severity(4)
+    print(
+        json.dumps(
+            {
+                name: operators(ort) if name == "operators" else digest(runner(ort, name)())
+                for name in sys.argv[1:]
+            }
+        )
+    )
