@@ -33,6 +33,13 @@ def build(session: nox.Session) -> None:
 
 
 @nox.session
+def release(session: nox.Session) -> None:
+    """Build, verify and publish a set of wheels. Takes the flags of `ortwheel release`."""
+    install(session)
+    session.run("ortwheel", "release", *session.posargs)
+
+
+@nox.session
 def cibuildwheel(session: nox.Session) -> None:
     """Build the base wheel with this platform's own compiler. Takes cibuildwheel's flags."""
     install(session, "native")

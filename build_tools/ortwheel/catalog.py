@@ -2,7 +2,6 @@
 
 import platform
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from .errors import UsageError
 from .resources import PACKAGING
+from .settings import read_toml
 
 FORMAT = 1
 REGISTRIES = ("pypi", "conda-forge")
@@ -121,10 +121,7 @@ def host() -> str:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        data = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    data = read_toml(path)
     if data.get("format") != FORMAT:
         raise UsageError(
             f"{path} has format {data.get('format')!r}, not {FORMAT}",

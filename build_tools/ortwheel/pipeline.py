@@ -12,30 +12,16 @@ from .cut import cut
 from .errors import FetchError, ToolError, VerifyError, combine
 from .fetch import Fetcher
 from .pack import pack, seal
-from .plan import LICENCE_ROLES, Plan
+from .plan import Plan
 from .repair import repair
 from .stage import stage, stage_headers
 from .verify import Verifier
-from .verify.environment import numpy_wheel
 from .verify.report import Report
-
-
-def prefetch(plans: Sequence[Plan], fetcher: Fetcher) -> None:
-    """Fill the cache, so that these plans can be built offline."""
-    for plan in plans:
-        _payload(plan, fetcher)
-        if plan.headers:
-            fetcher.members(plan.headers, plan.headers.members)
-    numpy_wheel(fetcher)
 
 
 def copy_headers(plan: Plan, fetcher: Fetcher, folder: Path) -> Path:
     assert plan.headers
     return stage_headers(plan, fetcher.members(plan.headers, plan.headers.members), folder)
-
-
-def _payload(plan: Plan, fetcher: Fetcher) -> dict[str, Path]:
-    return fetcher.members(plan.archive, plan.libraries + LICENCE_ROLES)
 
 
 def _say_more(plan: Plan, size: int) -> None:
@@ -87,7 +73,7 @@ class Pipeline:
 
     def make(self, plan: Plan, work: Path, compiled: Path | None = None) -> Path:
         say(f"building {plan.filename}")
-        payload = _payload(plan, self.fetcher)
+        payload = self.fetcher.members(plan.archive, plan.roles)
         if plan.cut:
             payload["cuda"] = cut(payload["cuda"], work / "cut", plan.target.binary_format, plan.cut)
         staged = stage(plan, payload, work)

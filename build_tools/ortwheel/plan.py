@@ -20,6 +20,8 @@ class Request:
     addon_source: str | None = None
     gpus: Sequence[str] = ()
     profiles: Sequence[Profile] = ()
+    name: str | None = None
+    version: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ class Plan:
     @property
     def is_base(self) -> bool:
         return self.headers is not None
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """All that is taken from the archive."""
+        return self.libraries + LICENCE_ROLES
 
     @property
     def tag(self) -> str:

@@ -39,7 +39,7 @@ class Fetcher:
             return self._archive(archive, work)
 
     @cached_property
-    def _client(self) -> "Client":
+    def client(self) -> "Client":
         # Imported late: a build that needs no download should not pay for the HTTP stack.
         from . import pip_config
         from .http import Client
@@ -58,8 +58,8 @@ class Fetcher:
 
         draft = work / "download"
         try:
-            address = locate(archive, self._client)
-            self._client.download(address, draft, archive.size)
+            address = locate(archive, self.client)
+            self.client.download(address, draft, archive.size)
         except FetchError as error:
             raise FetchError(f"cannot fetch pin {archive.name}: {error}", error.hint) from None
         if (actual := files.sha256(draft)) != archive.sha256:

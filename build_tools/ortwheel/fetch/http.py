@@ -19,6 +19,7 @@ from .redact import redact
 
 T = TypeVar("T")
 PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+UNPINNED_LIMIT = 2 << 30
 LONGEST_WAIT = 30.0
 INDEX_TYPES = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
 NETWORK_HINT = "Check the network and pip's proxy setting, or build with --offline from a filled cache."
@@ -57,10 +58,10 @@ class Client:
 
         return self._retrying(address, attempt)
 
-    def download(self, address: str, path: Path, size: int) -> None:
-        """Stream a file of a known size to `path`, resuming where a connection was lost."""
+    def download(self, address: str, path: Path, size: int | None) -> None:
+        """Stream a file to `path`, resuming where a connection was lost. A pinned one has a known size."""
         name = unquote(urlsplit(address).path.rpartition("/")[2])
-        say(f"fetching {name} ({megabytes(size)})")
+        say(f"fetching {name} ({megabytes(size)})" if size else f"fetching {name}")
         if source := local_path(address):
             if not source.is_file():
                 raise NotFound(f"{source} does not exist")
@@ -74,7 +75,7 @@ class Client:
 
             self._retrying(address, attempt, progress=lambda: path.stat().st_size)
 
-    def _continue(self, address: str, path: Path, size: int, report: Callable[[int], object]) -> None:
+    def _continue(self, address: str, path: Path, size: int | None, report: Callable[[int], object]) -> None:
         done = path.stat().st_size
         if done == size:
             return
@@ -95,9 +96,13 @@ class Client:
                             "A proxy or a login page may be in the way, or upstream moved the file.",
                         )
                     done += file.write(chunk)
-                    if done > size:
+                    if done > UNPINNED_LIMIT and size is None:
+                        raise FetchError(f"{redact(address)} is over the limit of {UNPINNED_LIMIT} bytes")
+                    if size is not None and done > size:
                         raise FetchError(f"{redact(address)} is larger than its pinned {size} bytes")
                     report(done)
+            if size is None:
+                return
             if done < size and not partial and "Content-Length" in response.headers:
                 raise FetchError(f"{redact(address)} has {done} bytes, not its pinned {size}")
         if done < size:

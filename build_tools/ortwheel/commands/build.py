@@ -1,0 +1,21 @@
+import argparse
+
+from .. import alias, catalog
+from . import options
+
+
+def add(commands: options.Commands) -> None:
+    parents = [options.CHOICE, options.OUT, options.NETWORK, options.PROOF]
+    parser = commands.add_parser("build", parents=parents, help="build and verify wheels")
+    parser.add_argument(
+        "--alias-wheel", action="store_true", help="add a wheel named onnxruntime, for private wheelhouses"
+    )
+    parser.set_defaults(command=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    plans, pipeline = options.plans(args), options.pipeline(args)
+    witness = alias.witness(plans, catalog.host()) if args.alias_wheel else None
+    pipeline.run(plans)
+    if witness:
+        alias.build(witness, pipeline)

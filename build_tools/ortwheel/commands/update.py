@@ -1,0 +1,5 @@
+from . import options
+
+
+def add(commands: options.Commands) -> None:
+    pass
