@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 
 from ortwheel import catalog, cli, plan, profile
 from ortwheel.cache import Cache
+from ortwheel.commands import options
 from ortwheel.cut import cut, fatbin
 from ortwheel.cut.elf import Elf
 from ortwheel.errors import CutError, UsageError
@@ -259,7 +260,7 @@ def plans(*flags):
     """The add-ons that `ortwheel build` would make on Linux."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(catalog, "host", lambda: "linux-x86_64")
-        made = cli._plans(cli._parser().parse_args(["build", *map(str, flags)]))
+        made = options.plans(cli._parser().parse_args(["build", *map(str, flags)]))
     return [each for each in made if not each.is_base]
 
 
