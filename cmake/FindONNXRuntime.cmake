@@ -1,9 +1,9 @@
 #[=[
-Finds the C headers of ONNX Runtime.
+Finds ONNX Runtime's headers, and the library of the same installation if it has one.
 
   ONNXRuntime_ROOT         where to look first: a folder of headers, or an install prefix
-  ONNXRuntime::Headers     the target to link. It has no library: load the core at run time,
-                           and call OrtGetApiBase.
+  ONNXRuntime::Headers     the headers alone: load the core at run time, and call OrtGetApiBase
+  ONNXRuntime::Runtime     the headers and the library. COMPONENTS Runtime insists on it.
   ONNXRuntime_API_VERSION  the headers' ORT_API_VERSION
 #]=]
 
@@ -16,14 +16,33 @@ if(ONNXRuntime_INCLUDE_DIR)
   file(STRINGS "${ONNXRuntime_INCLUDE_DIR}/onnxruntime_c_api.h" _line REGEX "^#define ORT_API_VERSION ")
   string(REGEX MATCH "[0-9]+" ONNXRuntime_API_VERSION "${_line}")
   set(ONNXRuntime_VERSION "1.${ONNXRuntime_API_VERSION}")
+
+  # Only beside the headers: the library of another installation may be older than they are.
+  string(REGEX REPLACE "/include(/onnxruntime(/core/session)?)?/?$" "" _prefix "${ONNXRuntime_INCLUDE_DIR}")
+  find_library(ONNXRuntime_LIBRARY NAMES onnxruntime onnxruntime.lib
+    PATHS "${_prefix}"
+    PATH_SUFFIXES lib lib64 "lib/${CMAKE_LIBRARY_ARCHITECTURE}"
+    NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  set(ONNXRuntime_Headers_FOUND TRUE)
+  if(ONNXRuntime_LIBRARY)
+    set(ONNXRuntime_Runtime_FOUND TRUE)
+  endif()
 endif()
 
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(ONNXRuntime
   REQUIRED_VARS ONNXRuntime_INCLUDE_DIR
-  VERSION_VAR ONNXRuntime_VERSION)
+  VERSION_VAR ONNXRuntime_VERSION
+  HANDLE_COMPONENTS
+  REASON_FAILURE_MESSAGE "Run `ortwheel fetch --cuda none --prefix DIR`, and set ONNXRuntime_ROOT to DIR.")
 
 if(ONNXRuntime_FOUND AND NOT TARGET ONNXRuntime::Headers)
   add_library(ONNXRuntime::Headers INTERFACE IMPORTED)
   target_include_directories(ONNXRuntime::Headers INTERFACE "${ONNXRuntime_INCLUDE_DIR}")
+endif()
+
+if(ONNXRuntime_FOUND AND ONNXRuntime_LIBRARY AND NOT TARGET ONNXRuntime::Runtime)
+  add_library(ONNXRuntime::Runtime UNKNOWN IMPORTED)
+  set_target_properties(ONNXRuntime::Runtime PROPERTIES IMPORTED_LOCATION "${ONNXRuntime_LIBRARY}")
+  target_link_libraries(ONNXRuntime::Runtime INTERFACE ONNXRuntime::Headers)
 endif()

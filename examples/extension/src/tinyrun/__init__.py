@@ -1,0 +1,8 @@
+import os
+
+# Microsoft's builds report their use unless this is set before the core starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+from ._native import run
+
+__all__ = ["run"]
