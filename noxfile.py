@@ -1,10 +1,13 @@
 """The project's commands. Each session installs the toolkit and hands it the arguments."""
 
 import hashlib
+import os
 import sys
+import sysconfig
 from pathlib import Path
 
 import nox
+import platformdirs
 
 nox.needs_version = ">=2025.2.9"
 nox.options.default_venv_backend = "venv"
@@ -21,8 +24,34 @@ def install(session: nox.Session, *groups: str) -> None:
     stamp = Path(session.virtualenv.location, "installed.sha256")
     if not stamp.exists() or stamp.read_text() != wanted:
         extra = nox.project.dependency_groups(nox.project.load_toml(project), *groups)
-        session.install("--no-compile", "--editable", ".", *extra)
+        if "--offline" in session.posargs:
+            extra += ("--no-index", "--find-links", cached_tools(session).as_uri())
+            # Even with --no-index, pip would visit the `find-links` pages of its configuration.
+            env = {"PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": ""}
+        else:
+            env = {}
+        session.install("--no-compile", "--editable", ".", *extra, env=env)
         stamp.write_text(wanted)
+
+
+def cached_tools(session: nox.Session) -> Path:
+    """Where `ortwheel fetch` puts the toolkit's requirements. It can't be asked before they are installed."""
+    cache = os.environ.get("ORTWHEEL_CACHE") or platformdirs.user_cache_dir("ortwheel", False)
+    python = f"{sys.implementation.cache_tag}-{sysconfig.get_platform()}"
+    folder = Path(cache).expanduser().resolve() / "v1" / "requirements" / f"toolkit-{python}"
+    if not (folder / "contents.json").is_file():
+        session.error(
+            f"{cache} has no build tools for {python}, and --offline was given. Run `nox -s fetch` "
+            "with that Python on a machine with a network, and copy its cache."
+        )
+    return folder
+
+
+@nox.session
+def fetch(session: nox.Session) -> None:
+    """Fill the cache for a build with no network. Takes the flags of `ortwheel fetch`."""
+    install(session)
+    session.run("ortwheel", "fetch", *session.posargs)
 
 
 @nox.session

@@ -9,10 +9,10 @@ from importlib import metadata
 from pathlib import Path
 
 from . import files
-from .cache import Cache
+from .cache import Cache, mark_used
 from .plan import Plan
 from .resources import CMAKE, PACKAGE, PACKAGING
-from .verify.report import Report
+from .verify.report import NOT_RUN, Report
 
 TOOLS = ("ziglang", "deflate", "scikit-build-core", "lief", "abi3audit")
 
@@ -27,7 +27,7 @@ def fingerprint(plan: Plan, *context: object) -> str:
 
 def recall(store: Cache, key: str) -> tuple[Path, Report] | None:
     try:
-        report = Report.from_json(json.loads((store.root / "builds" / f"{key}.json").read_bytes()))
+        report = Report.from_json(json.loads(mark_used(store.root / "builds" / f"{key}.json").read_bytes()))
     except (OSError, ValueError, KeyError):
         return None
     return (store.file(report.sha256), report) if store.has(report.sha256) else None
@@ -35,7 +35,9 @@ def recall(store: Cache, key: str) -> tuple[Path, Report] | None:
 
 def remember(store: Cache, key: str, wheel: Path, report: Report) -> Path:
     os.replace(wheel, store.folder("files") / report.sha256)
-    files.write_json(store.root / "builds" / f"{key}.json", report.to_json())
+    # A check that lacked only the network is owed by the next build, which may have one.
+    if not any(check.status == NOT_RUN and "--offline" in check.reason for check in report.checks):
+        files.write_json(store.root / "builds" / f"{key}.json", report.to_json())
     return store.file(report.sha256)
 
 

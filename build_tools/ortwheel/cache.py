@@ -1,9 +1,10 @@
 """The cache: files keyed by hash, filled by rename, and locked so that builds can share it."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,15 @@ from . import files
 from .console import say
 
 LAYOUT = "v1"
+GATE = "gate"
+"""The lock that a workspace is made under. Whoever holds it knows that no new work can start."""
+
+
+def mark_used(path: Path) -> Path:
+    """Pruning goes by this time. Many systems keep no access times."""
+    with suppress(OSError):
+        os.utime(path)
+    return path
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ class Cache:
 
     def has(self, sha256: str) -> bool:
         """Whether the file is there and intact. A damaged one is simply fetched again."""
-        return self.file(sha256).is_file() and files.sha256(self.file(sha256)) == sha256
+        return self.file(sha256).is_file() and files.sha256(mark_used(self.file(sha256))) == sha256
 
     def folder(self, *names: str) -> Path:
         path = self.root.joinpath(*names)
@@ -56,8 +66,42 @@ class Cache:
         path = self.root / "work" / key[:16]
         with self.locked(key[:16]):
             shutil.rmtree(path, ignore_errors=True)
-            path.mkdir(parents=True)
+            with self.locked(GATE):
+                path.mkdir(parents=True)
             try:
                 yield path
             finally:
                 shutil.rmtree(path, ignore_errors=True)
+
+    def in_use(self) -> AbstractContextManager[object]:
+        """Nothing is pruned during this block, as during any workspace."""
+        return self.workspace(secrets.token_hex(8))
+
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        """Wait until no process has a workspace, and let none make one during the block."""
+        while True:
+            with self.locked(GATE):
+                busy = [path.name for path in self.root.glob("work/*") if not self._clear(path)]
+                if not busy:
+                    yield
+                    return
+            # Outside the gate, since that build may need further workspaces to finish.
+            with self.locked(busy[0]):
+                pass
+
+    def remove(self, path: Path) -> None:
+        """Only while `idle`. A folder is renamed first, so that no half of one is ever taken for whole."""
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+        else:
+            shutil.rmtree(path.rename(self.folder("work") / secrets.token_hex(8)))
+
+    def _clear(self, workspace: Path) -> bool:
+        """Remove what a killed process left. False if it is still held."""
+        try:
+            with filelock.FileLock(self.folder("locks") / workspace.name, timeout=0):
+                shutil.rmtree(workspace, ignore_errors=True)
+        except filelock.Timeout:
+            return False
+        return True

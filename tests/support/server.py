@@ -1,6 +1,7 @@
 """A real HTTP server on loopback that serves a dict of paths and can be scripted to fail."""
 
 import re
+import select
 import socket
 import threading
 from collections import defaultdict
@@ -37,12 +38,13 @@ class Request:
 class Server(ThreadingHTTPServer):
     """Use as a context manager. `tls` is a server-side `ssl.SSLContext`."""
 
-    def __init__(self, files=None, tls=None):
+    def __init__(self, files=None, tls=None, ranges=True):
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_address[1]}"
         self.files = dict(files or {})
+        self.ranges = ranges
         self.requests = []
         self.replies = defaultdict(list)
         self.stalled, self.resume = threading.Event(), threading.Event()
@@ -105,6 +107,21 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
+    def do_CONNECT(self):
+        """As a proxy for HTTPS, to loopback alone."""
+        request = Request(self.path, self.path, self.headers)
+        self.server.requests.append(request)
+        host, _, port = self.path.rpartition(":")
+        if host not in ("127.0.0.1", "localhost"):
+            self.send_error(403)
+            return
+        with suppress(OSError), socket.create_connection(("127.0.0.1", int(port))) as far:
+            self.send_response(200)
+            self.end_headers()
+            other = {far: self.connection, self.connection: far}
+            while data := (ready := select.select(list(other), [], [])[0][0]).recv(1 << 16):
+                other[ready].sendall(data)
+
     def _send(self, request, data):
         request.sent += len(data)  # First, so that a client that has the bytes finds them counted.
         self.wfile.write(data)
@@ -118,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         kind = "text/html" if path.endswith(("/", ".html")) else "application/octet-stream"
         headers = {"Content-Type": kind, "Accept-Ranges": "bytes"}
         asked = re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers.get("Range", ""))
-        if not asked or reply.ignore_range:
+        if not asked or reply.ignore_range or not self.server.ranges:
             return 200, headers, body
         first, last = asked.groups()
         start = int(first) if first else max(0, len(body) - int(last))

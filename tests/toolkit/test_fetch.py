@@ -1,5 +1,6 @@
 """From a pin to checked files in the cache, through an index on loopback."""
 
+import base64
 import hashlib
 import io
 import json
@@ -13,7 +14,7 @@ import stat
 import subprocess
 import sys
 import tarfile
-import time
+import tracemalloc
 import zipfile
 from dataclasses import replace
 
@@ -24,7 +25,8 @@ import zstandard
 from ortwheel.cache import Cache
 from ortwheel.catalog import Archive, Member
 from ortwheel.errors import FetchError, OrtwheelError, describe
-from ortwheel.fetch import Fetcher, pip_config
+from ortwheel.fetch import Fetcher, locate, pip_config
+from ortwheel.fetch.ranges import TAIL
 from ortwheel.fetch.unpack import SIZE_LIMIT
 from support.server import Reply, Server, closed_url
 
@@ -53,9 +55,9 @@ def sha256(data):
     return hashlib.sha256(data).hexdigest()
 
 
-def zipped(entries):
+def zipped(entries, method=zipfile.ZIP_STORED):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+    with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, data in entries.items():
             archive.writestr(name, data)
     return buffer.getvalue()
@@ -141,9 +143,9 @@ def publish(server, data, **pin):
 
 def test_only_pinned_members_are_kept_and_nothing_is_asked_twice(server, cache):
     assert fetch(cache) == fetch(cache) == CORE
-    assert Fetcher(cache).archive(PIN).read_bytes() == WHEEL
-    assert kept(cache) == {PIN.sha256, sha256(CORE)}
-    assert [request.path for request in server.requests] == [PAGE, FILE]
+    assert kept(cache) == {sha256(CORE)}
+    assert [request.path for request in server.requests] == [PAGE, FILE, FILE]
+    assert server.bytes_sent == len(LISTING) + len(WHEEL)
 
 
 def test_json_index(server, cache):
@@ -156,6 +158,7 @@ def test_conda_member(server, cache):
     data = conda({"first": b"x", "lib/core.so": CORE})
     assert fetch(cache, publish(server, data, file="linux-64/demo.conda")) == CORE
     assert kept(cache) == {sha256(data), sha256(CORE)}
+    assert [request.headers["Range"] for request in server.requests] == [None]
 
 
 def test_offline_uses_the_cache_alone(server, cache):
@@ -166,13 +169,13 @@ def test_offline_uses_the_cache_alone(server, cache):
     assert len(server.requests) == 2
 
 
-@pytest.mark.parametrize(("damaged", "downloads"), [([CORE], 1), ([CORE, WHEEL], 2)], ids=["member", "both"])
+@pytest.mark.parametrize(("damaged", "downloads"), [([CORE], 1), ([CORE, WHEEL], 3)], ids=["member", "both"])
 def test_damaged_file_is_replaced(server, cache, damaged, downloads):
+    Fetcher(cache).archive(PIN)
     fetch(cache)
     for data in damaged:
         cache.file(sha256(data)).write_bytes(bytes(len(data)))
     assert fetch(cache) == CORE
-    assert len(kept(cache)) == 2
     assert len(server.requests_for(FILE)) == downloads
 
 
@@ -181,17 +184,30 @@ def test_damaged_file_is_replaced(server, cache, damaged, downloads):
     [
         (FILE, Reply(body=WHEEL[:-1] + b"!"), f"not {PIN.sha256}"),
         (FILE, Reply(404), "404"),
+        (FILE, Reply(403), "credentials"),
         (FILE, Reply(body=b"<html>Sign in</html>"), "web page"),
+        (PAGE, Reply(body=b"<html>Sign in</html>"), "does not list"),
         (PAGE, Reply(404), "does not exist"),
         (PAGE, Reply(401), "credentials"),
         (PAGE, Reply(body=b'<a href="demo-2.0.whl">demo</a>'), "does not list"),
         (PAGE, Reply(200, {"Content-Type": "application/json"}, b"[]"), "not a package index"),
     ],
-    ids=["hash", "file gone", "login page", "project gone", "login", "not listed", "no index"],
+    ids=[
+        "hash",
+        "file gone",
+        "denied",
+        "page as file",
+        "page as index",
+        "project gone",
+        "login",
+        "not listed",
+        "no index",
+    ],
 )
 def test_upstream_fault_is_named_and_leaves_nothing(server, cache, path, reply, cause):
-    server.script(path, reply)
+    server.script(path, reply, reply)
     message = failure(cache)
+    server.replies.clear()
     assert cause in message and server.url + path in message
     assert not kept(cache) and not list(cache.root.glob("work/*"))
     assert fetch(cache) == CORE
@@ -216,10 +232,10 @@ def test_bad_member_is_named_and_not_kept(server, cache, data, file, cause):
     assert kept(cache) == {sha256(data)} and not list(cache.root.glob("work/*"))
 
 
-def test_member_over_the_limit_is_refused(cache):
+def test_member_over_the_limit_is_refused(server, cache):
     member = replace(PIN.members["core"], size=SIZE_LIMIT + 1)
     assert "over the limit" in failure(cache, replace(PIN, members={"core": member}))
-    assert kept(cache) == {PIN.sha256}
+    assert not kept(cache) and not server.requests
 
 
 @pytest.mark.parametrize("file", [NAME, "demo.conda"])
@@ -231,7 +247,126 @@ def test_names_and_links_write_nothing_outside(server, cache, tmp_path, file, pa
     data = zipped({link: target, path: CORE}) if file == NAME else conda({"link": target, path: CORE})
     assert fetch(cache, publish(server, data, path=path, file=file)) == CORE
     assert list(tmp_path.iterdir()) == [cache.root]
-    assert kept(cache) == {sha256(data), sha256(CORE)}
+    assert kept(cache) - {sha256(data)} == {sha256(CORE)}
+
+
+BALLAST = random.Random(1).randbytes(2_000_000)
+LARGE = {"before": BALLAST, "lib/core.so": CORE, "after": BALLAST}
+
+
+@pytest.mark.parametrize(
+    ("entries", "method", "requests", "overhead"),
+    [
+        (LARGE, zipfile.ZIP_STORED, 2, 0),
+        (LARGE, zipfile.ZIP_DEFLATED, 2, 0),
+        (LARGE | {f"{number:0200}": b"" for number in range(1000)}, zipfile.ZIP_STORED, 3, 250_000),
+    ],
+    ids=["stored", "deflated", "long directory"],
+)
+def test_a_member_costs_little_more_than_itself(server, cache, entries, method, requests, overhead):
+    assert fetch(cache, publish(server, zipped(entries, method))) == CORE
+    assert len(server.requests_for(FILE)) == requests
+    assert server.bytes_sent < len(CORE) + TAIL + overhead + 1000
+    assert kept(cache) == {sha256(CORE)} and not list(cache.root.glob("work/*"))
+
+
+def test_neighbours_share_a_request_and_cached_members_cost_none(server, cache):
+    contents = {name: name.encode() * 1000 for name in "abcd"}
+    entries = {"a": contents["a"], "gap": b"x", "b": contents["b"], "1": BALLAST, "c": contents["c"]}
+    pin = publish(server, zipped(entries | {"2": BALLAST, "d": contents["d"]}))
+    pin = replace(pin, members={name: Member(name, 1000, sha256(data)) for name, data in contents.items()})
+    for roles, requests in (("ab", 2), ("abd", 1), ("abcd", 2)):
+        server.requests.clear()
+        found = Fetcher(cache).members(pin, roles)
+        assert {role: path.read_bytes() for role, path in found.items()} == {r: contents[r] for r in roles}
+        assert len(server.requests_for(FILE)) == requests
+
+
+def test_zip64(server, cache, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+        data = zipped(LARGE)
+    assert fetch(cache, publish(server, data)) == CORE
+    assert b"PK\6\6" in data[-100:] and kept(cache) == {sha256(CORE)}
+
+
+def test_a_large_member_is_streamed(server, cache):
+    content = BALLAST * 20
+    pin = publish(server, zipped({"lib/core.so": content}), content=content)
+    # Neither the server's slices nor a first import may count.
+    server.files[FILE] = memoryview(server.files[FILE])
+    fetcher = Fetcher(cache)
+    locate.locate(pin, fetcher.client)
+    tracemalloc.start()
+    try:
+        path = fetcher.members(pin, ["core"])["core"]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert path.stat().st_size == len(content) and peak < len(content) / 4
+
+
+def part(start, stop, body=None, size=None, **headers):
+    given = {"Content-Range": f"bytes {start}-{stop - 1}/{size or len(WHEEL)}"}
+    return Reply(206, given | headers, WHEEL[start:stop] if body is None else body)
+
+
+END, SPLIT = len(WHEEL), len(WHEEL) - TAIL
+
+
+def test_cut_and_shortened_ranges_go_on_where_they_stopped(server, cache):
+    no_length = Reply(headers={"Content-Length": None}, cut_after=1 << 16)
+    server.script(FILE, part(SPLIT, SPLIT + 9), Reply(), Reply(cut_after=1 << 16), no_length)
+    assert fetch(cache) == CORE
+    starts = [int(each.headers["Range"][6:].partition("-")[0]) for each in server.requests_for(FILE)]
+    assert starts == [SPLIT, SPLIT + 9, 0, 1 << 16, 2 << 16]
+    assert kept(cache) == {sha256(CORE)}
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        pytest.param([Reply(ignore_range=True)], id="ignored"),
+        pytest.param([Reply(), Reply(ignore_range=True)], id="ignored later"),
+        *(pytest.param([Reply(status)], id=str(status)) for status in (400, 403, 416, 501)),
+        pytest.param([part(0, TAIL)], id="another range"),
+        pytest.param([part(SPLIT, END, size=END + 1)], id="another size"),
+        pytest.param([Reply(206, body=WHEEL[SPLIT:])], id="no Content-Range"),
+        pytest.param([part(SPLIT, END, WHEEL)], id="too long"),
+        pytest.param([part(SPLIT, END, **{"Content-Encoding": "gzip"})], id="compressed"),
+        pytest.param([part(SPLIT, END, b"<html>".ljust(TAIL))], id="web page"),
+        pytest.param([part(SPLIT, END, WHEEL[-22:].rjust(TAIL))], id="no directory"),
+        pytest.param([Reply(), part(0, SPLIT, WHEEL[:99].ljust(SPLIT))], id="other bytes"),
+    ],
+)
+def test_whole_file_stands_in_for_bad_ranges(server, cache, capsys, replies):
+    server.script(FILE, *replies)
+    assert fetch(cache) == CORE
+    *ranged, whole = (request.headers["Range"] for request in server.requests_for(FILE))
+    assert (len(ranged), whole) == (len(replies), None)
+    assert kept(cache) == {PIN.sha256, sha256(CORE)}
+    assert "needs the whole file" in capsys.readouterr().err
+
+
+def test_unbounded_compression_is_only_read_from_a_checked_file(server, cache):
+    pin = publish(server, zipped(LARGE, zipfile.ZIP_BZIP2))
+    assert fetch(cache, pin) == CORE
+    assert kept(cache) == {pin.sha256, sha256(CORE)}
+
+
+@pytest.mark.parametrize("reply", [Reply(503), part(0, SPLIT, b"")], ids=["busy", "empty"])
+def test_an_outage_does_not_start_the_whole_download(server, cache, reply):
+    server.script(FILE, Reply(), reply)
+    assert server.url + FILE in failure(cache)
+    assert len(server.requests_for(FILE)) == 2 and not kept(cache)
+
+
+def test_a_source_that_left_the_cache_is_not_looked_for(server, cache):
+    pin = replace(PIN)
+    object.__setattr__(pin, "registry", "source")
+    with pytest.raises(FetchError, match="left the cache"):
+        fetch(cache, pin)
+    assert not server.requests
 
 
 @pytest.fixture
@@ -250,25 +385,23 @@ def start(cache):
 
 
 def test_two_processes_download_once(server, cache, start):
-    server.script(FILE, Reply(stall_after=200_000))
+    server.script(FILE, Reply(), Reply(stall_after=200_000))
     first = start()
     assert server.stalled.wait(60)
     second = start()
     assert "waiting for another build" in second.stderr.readline()
     server.resume.set()
     assert (first.wait(), second.wait()) == (0, 0)
-    assert len(server.requests_for(FILE)) == 1
-    assert kept(cache) == {PIN.sha256, sha256(CORE)}
+    assert server.bytes_sent == len(LISTING) + len(WHEEL)
+    assert kept(cache) == {sha256(CORE)}
 
 
 @posix_only
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_signal_mid_download(server, cache, start, name, status):
-    server.script(FILE, Reply(stall_after=200_000))
+    server.script(FILE, Reply(), Reply(stall_after=200_000))
     child = start()
-    while not any(path.stat().st_size for path in cache.root.glob("work/*/*")):
-        assert child.poll() is None, child.stderr.read()
-        time.sleep(0.01)
+    assert server.stalled.wait(60)
     child.send_signal(getattr(signal, name))
     assert child.wait() == status
     assert not kept(cache)
@@ -363,7 +496,7 @@ def test_no_index_uses_find_links_alone(server, cache, configure, mirror):
     assert "does not list" in failure(cache)
     (mirror / FILE[1:]).rename(mirror / NAME)
     assert fetch(cache) == CORE
-    assert not server.requests
+    assert not server.requests and kept(cache) == {sha256(CORE)}
 
 
 @both_ways
@@ -372,7 +505,7 @@ def test_proxy(server, cache, configure):
         index_url=(address := closed_url()) + "/simple/", proxy=server.url.replace("http://", "alice:s3cret@")
     )
     assert fetch(cache) == CORE
-    assert [request.target for request in server.requests] == [address + PAGE, address + FILE]
+    assert [request.target for request in server.requests] == [address + PAGE, *[address + FILE] * 2]
 
 
 @both_ways
@@ -388,6 +521,39 @@ def test_private_authority(server, cache, configure, tmp_path, monkeypatch):
         configure(index_url=private.url + "/simple", cert="~/ca.pem")
         assert fetch(cache) == CORE
         assert private.requests_for(FILE)
+
+
+@pytest.mark.parametrize("ranges", [True, False], ids=["by range", "whole"])
+def test_every_obstacle_at_once(server, cache, configure, tmp_path, capsys, ranges):
+    """A proxy, a private authority, a redirect to another host, a 429, a 503 and a dropped connection."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with Server({PAGE: LISTING}, context) as index, Server({FILE: WHEEL}, context, ranges) as store:
+        index.script(PAGE, Reply(503))
+        index.script(FILE, Reply(429, {"Retry-After": 0}), *[Reply(302, {"Location": store.url + FILE})] * 9)
+        store.script(FILE, Reply(), Reply(cut_after=1 << 17), Reply(503))
+        configure(
+            index_url=index.url.replace("://", "://alice:s3cret@") + "/simple",
+            proxy=server.url.replace("://", "://bob:s3cret@"),
+            cert=tmp_path / "ca.pem",
+            retries=2,
+        )
+        assert fetch(cache) == CORE
+    alice, bob = ("Basic " + base64.b64encode(name + b":s3cret").decode() for name in (b"alice", b"bob"))
+    for each, logins in ((server, (None, bob)), (index, (alice, None)), (store, (None, None))):
+        seen = {(one.headers["Authorization"], one.headers["Proxy-Authorization"]) for one in each.requests}
+        assert seen == {logins}
+    assert len(server.requests) == len(index.requests) + len(store.requests)
+    assert not store.replies[FILE] and (PIN.sha256 in kept(cache)) != ranges
+    assert "s3cret" not in capsys.readouterr().err
+
+
+def test_local_archive_with_another_hash_is_not_used(cache, configure, mirror):
+    (mirror / NAME).write_bytes(WHEEL + b"x")
+    configure(no_index="yes", find_links=mirror.as_uri())
+    assert f"not {PIN.sha256}" in failure(cache)
+    assert not kept(cache) and (mirror / NAME).exists()
 
 
 @pytest.mark.parametrize("configure", ["file"], indirect=True)

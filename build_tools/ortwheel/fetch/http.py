@@ -1,8 +1,9 @@
 """The one module that talks HTTP."""
 
+import re
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from typing import TypeVar
@@ -19,6 +20,8 @@ from .redact import redact
 
 T = TypeVar("T")
 PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+RANGE_REFUSALS = {400, 403, 405, 406, 412, 416, 501}
+"""How servers and proxies that dislike the header answer. A request without it shows if that was why."""
 UNPINNED_LIMIT = 2 << 30
 LONGEST_WAIT = 30.0
 INDEX_TYPES = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
@@ -27,6 +30,10 @@ NETWORK_HINT = "Check the network and pip's proxy setting, or build with --offli
 
 class NotFound(FetchError):
     pass
+
+
+class NoRanges(Exception):
+    """Parts of this file can't be had, though the whole may be."""
 
 
 class _Passing(Exception):
@@ -60,7 +67,7 @@ class Client:
 
     def download(self, address: str, path: Path, size: int | None) -> None:
         """Stream a file to `path`, resuming where a connection was lost. A pinned one has a known size."""
-        name = unquote(urlsplit(address).path.rpartition("/")[2])
+        name = self.file_name(address)
         say(f"fetching {name} ({megabytes(size)})" if size else f"fetching {name}")
         if source := local_path(address):
             if not source.is_file():
@@ -75,6 +82,44 @@ class Client:
 
             self._retrying(address, attempt, progress=lambda: path.stat().st_size)
 
+    def download_part(self, address: str, path: Path, part: range, size: int) -> None:
+        """Stream those bytes of a file of `size` to the same offsets of `path`, resuming as above."""
+        with (
+            path.open("r+b") as file,
+            tqdm(total=len(part), unit="B", unit_scale=True, leave=False, disable=None) as bar,
+        ):
+
+            def attempt() -> None:
+                # A server may give less than was asked for.
+                while (start := file.tell()) < part.stop:
+                    for chunk in self._part(address, range(start, part.stop), size):
+                        bar.update(file.write(chunk))
+                    if file.tell() == start:
+                        raise _Passing(f"the download stopped at byte {start} of {size}")
+
+            file.seek(part.start)
+            self._retrying(address, attempt, progress=lambda: file.tell() - part.start)
+
+    @staticmethod
+    def file_name(address: str) -> str:
+        return unquote(urlsplit(address).path.rpartition("/")[2])
+
+    def _part(self, address: str, part: range, size: int) -> Iterator[bytes]:
+        headers = {"Accept-Encoding": "identity", "Range": f"bytes={part.start}-{part[-1]}"}
+        with self._get(address, headers) as response:
+            if response.status_code != 206:
+                raise NoRanges("the server gives no ranges")
+            given = response.headers.get("Content-Range", "")
+            if not re.fullmatch(rf"bytes {part.start}-\d+/({size}|\*)", given):
+                raise NoRanges("the server gave another range")
+            if response.headers.get("Content-Encoding", "identity") != "identity":
+                raise NoRanges("the server compresses ranges")
+            left = len(part)
+            for chunk in response.iter_content(1 << 16):
+                if (left := left - len(chunk)) < 0:
+                    raise NoRanges("the server gave another range")
+                yield chunk
+
     def _continue(self, address: str, path: Path, size: int | None, report: Callable[[int], object]) -> None:
         done = path.stat().st_size
         if done == size:
@@ -83,7 +128,7 @@ class Client:
         with self._get(address, headers) as response:
             partial = response.status_code == 206
             resumed = response.headers.get("Content-Range", "").startswith(f"bytes {done}-")
-            if response.status_code == 416 or (partial and not resumed):
+            if not response.ok or (partial and not resumed):
                 path.write_bytes(b"")
                 raise _Passing("it could not resume the download")
             if not resumed:
@@ -125,7 +170,7 @@ class Client:
             timeout=config.timeout,
             stream=True,
         )
-        if response.ok or (response.status_code == 416 and "Range" in headers):
+        if response.ok or (response.status_code in RANGE_REFUSALS and "Range" in headers):
             return response
         response.close()
         cause = f"answered {response.status_code} {response.reason}"

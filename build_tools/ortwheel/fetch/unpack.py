@@ -1,4 +1,4 @@
-"""Takes named members out of an archive whose hash has been checked.
+"""Takes named members out of an archive, and checks each against its own hash.
 
 A member is written under its pinned hash, never under the name that the archive gives it, and no more
 than its pinned size is read. So no archive can write elsewhere, plant a link, or fill the disk.
@@ -7,6 +7,7 @@ than its pinned size is read. So no archive can write elsewhere, plant a link, o
 import hashlib
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,16 +20,30 @@ from ..errors import FetchError
 
 SIZE_LIMIT = 1 << 30
 """For one member. The largest in the pins is 0.4 GB."""
+UNREADABLE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zstandard.ZstdError,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    UnicodeDecodeError,
+)
+"""`zipfile` raises the last three for a member that is cut short, encrypted or misnamed."""
 HINT = "Upstream may have renamed or changed it. Correct the pin."
+
+
+def check_sizes(archive: Archive, members: Sequence[Member]) -> None:
+    for member in members:
+        if member.size > SIZE_LIMIT:
+            raise FetchError(f"pin {archive.name}: {member.path} is over the limit of {SIZE_LIMIT} bytes")
 
 
 def unpack(
     archive: Archive, source: Path, members: Sequence[Member], folder: Path
 ) -> Iterator[tuple[Member, Path]]:
     wanted = {member.path: member for member in members}
-    for member in members:
-        if member.size > SIZE_LIMIT:
-            raise FetchError(f"pin {archive.name}: {member.path} is over the limit of {SIZE_LIMIT} bytes")
+    check_sizes(archive, members)
     try:
         for name, stream in _entries(archive, source, set(wanted)):
             member = wanted.pop(name)
@@ -37,7 +52,7 @@ def unpack(
             yield member, folder / member.sha256
             if not wanted:
                 return
-    except (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError) as error:
+    except UNREADABLE as error:
         raise FetchError(f"pin {archive.name}: {archive.file} is no archive: {error}", HINT) from None
     raise FetchError(f"pin {archive.name}: {archive.file} holds no {', '.join(wanted)}", HINT)
 

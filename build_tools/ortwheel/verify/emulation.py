@@ -13,11 +13,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..cache import mark_used
 from ..catalog import Archive, Target, host
 from ..fetch import Fetcher
+from ..fetch.requirements import PIP, numpy_wheel
 from ..fetch.unpack import conda_payload
 from ..process import run
-from .environment import PIP, Environment, numpy_wheel
+from .environment import Environment
 
 HOST = "linux-x86_64"
 TIMEOUT = 600
@@ -36,20 +38,41 @@ class Emulator:
     def missing(self) -> str:
         return f"{self.row['programs'][0]} is not installed (on Debian and Ubuntu: {self.row['install']})"
 
+    @property
+    def folder(self) -> str:
+        return f"{self.target.name}-{self._key[:8]}"
+
+    @property
+    def packages(self) -> list[Archive]:
+        named = {Path(package["file"]).name: package for package in self.row["packages"]}
+        return [Archive(name, "conda-forge", name, "", members={}, **row) for name, row in named.items()]
+
+    @property
+    def pip_flags(self) -> list[str]:
+        return [f"--python-version={self.row['version']}", f"--platform={self.target.platform}"]
+
+    @property
+    def _key(self) -> str:
+        return hashlib.sha256(repr(self.row).encode()).hexdigest()
+
+    def fetch(self, fetcher: Fetcher) -> None:
+        """Only the downloads: unlike an assembled Python, they hold no links, and survive any copy."""
+        for package in self.packages:
+            fetcher.archive(package)
+        numpy_wheel(fetcher, self.pip_flags)
+
     def python(self, fetcher: Fetcher) -> Path:
         """The folder of a Python with numpy, put together once in the cache."""
-        key = hashlib.sha256(repr(self.row).encode()).hexdigest()
-        root = fetcher.cache.folder("pythons") / f"{self.target.name}-{key[:8]}"
-        with fetcher.cache.workspace(key) as work:
+        with fetcher.cache.workspace(self._key) as work:
+            root = fetcher.cache.folder("pythons") / self.folder
             if not root.exists():
                 self._assemble(work / "root", fetcher)
                 os.replace(work / "root", root)
-        return root
+        return mark_used(root)
 
     def _assemble(self, root: Path, fetcher: Fetcher) -> None:
-        for package in self.row["packages"]:
-            name = Path(package["file"]).name
-            _extract(fetcher.archive(Archive(name, "conda-forge", name, "", members={}, **package)), root)
+        for package in self.packages:
+            _extract(fetcher.archive(package), root)
         if folder := self.row.get("flatten"):
             for library in (root / folder).iterdir():
                 library.replace(root / library.name)
@@ -58,7 +81,7 @@ class Emulator:
         for name, text in self.row.get("files", {}).items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
-        flags = [f"--python-version={self.row['version']}", f"--platform={self.target.platform}"]
+        flags = self.pip_flags
         # An older pip holds Requires-Python against its own interpreter, whatever --python-version says.
         install = ["install", "--no-index", "--no-deps", "--no-compile", "--ignore-requires-python", *flags]
         run(

@@ -1,17 +1,16 @@
 """Fresh environments to install a wheel into."""
 
-import hashlib
 import sys
-import sysconfig
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import metadata
 from pathlib import Path
 
-from ..errors import FetchError, ToolError
-from ..fetch import Fetcher
+from ..errors import FetchError
+from ..fetch import Fetcher, requirements
+from ..fetch.requirements import ONLY_FLAGS, PIP, numpy_wheel
 from ..process import Command, run
-
-PIP = (sys.executable, "-m", "pip")
+from .report import NotRun
 
 
 @dataclass(frozen=True)
@@ -26,45 +25,25 @@ class Environment:
 
 def native(wheels: Sequence[Path], folder: Path, fetcher: Fetcher, *, nvidia: bool = False) -> Environment:
     """Without `nvidia`, nothing but numpy is installed besides the wheels."""
+    how, variables = ["--no-index", "--no-deps"], {"PYTHONPATH": ""}
+    if nvidia and fetcher.offline:
+        how = ["--no-index", "--find-links", _cached_nvidia(wheels, fetcher).as_uri()]
+        variables |= ONLY_FLAGS
+    elif nvidia:
+        how = []
     run("making an environment", [sys.executable, "-m", "venv", "--without-pip", folder])
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    how = ["--no-index"] if fetcher.offline or not nvidia else []
-    how += [] if nvidia else ["--no-deps"]
-    install: Command = [
-        *PIP,
-        "--python",
-        python,
-        "install",
-        "--no-compile",
-        *how,
-        numpy_wheel(fetcher),
-        *wheels,
-    ]
-    run("installing the wheel", install, env={"PYTHONPATH": ""})
+    install: Command = [*PIP, "--python", python, "install", "--no-compile", *how]
+    run("installing the wheel", [*install, numpy_wheel(fetcher), *wheels], env=variables)
     return Environment([python], "a fresh environment", "native")
 
 
-def numpy_wheel(fetcher: Fetcher, foreign: Sequence[str] = ()) -> Path:
-    """For this Python, or the one that pip's flags describe. Cached, so that next time needs no network."""
-    key = (
-        "-".join(flag.partition("=")[2] for flag in foreign)
-        or f"{sys.implementation.cache_tag}-{sysconfig.get_platform()}"
-    )
-    folder = fetcher.cache.folder("requirements", key)
-    with fetcher.cache.workspace(hashlib.sha256(key.encode()).hexdigest()) as work:
-        if not any(folder.glob("numpy-*.whl")):
-            if fetcher.offline:
-                raise FetchError(
-                    f"numpy for {key} is not in the cache, and --offline was given",
-                    "Run `ortwheel fetch` with this Python on a machine with a network, and copy its cache.",
-                )
-            try:
-                run(
-                    "downloading numpy",
-                    [*PIP, "download", "--only-binary=:all:", *foreign, "--dest", work, "numpy"],
-                )
-            except ToolError as error:
-                raise FetchError("cannot fetch numpy, which a model's run needs", error.hint) from None
-            for wheel in work.glob("*.whl"):
-                wheel.replace(folder / wheel.name)
-    return next(folder.glob("numpy-*.whl"))
+def _cached_nvidia(wheels: Sequence[Path], fetcher: Fetcher) -> Path:
+    found = metadata.distributions(path=[str(wheel) for wheel in wheels])
+    wanted = [line for each in found for line in each.requires or () if line.startswith("nvidia-")]
+    try:
+        return requirements.nvidia(fetcher, wanted)
+    except FetchError:
+        raise NotRun(
+            "NVIDIA's wheels are not in the cache, and --offline was given: see `ortwheel fetch --nvidia`"
+        ) from None

@@ -1,0 +1,101 @@
+"""Wheels that pip installs for a build, kept in the cache so that none needs a network."""
+
+import hashlib
+import os
+import sys
+import sysconfig
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from importlib import metadata
+from pathlib import Path
+
+from .. import files
+from ..cache import mark_used
+from ..console import say
+from ..errors import FetchError, ToolError
+from ..process import run
+from . import Fetcher
+from .redact import redact
+
+PIP = (sys.executable, "-m", "pip")
+ONLY_FLAGS = {"PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": ""}
+"""Even with --no-index, pip would visit the `find-links` pages of its configuration."""
+THIS_PYTHON = f"{sys.implementation.cache_tag}-{sysconfig.get_platform()}"
+TOOLKIT = f"toolkit-{THIS_PYTHON}"
+"""noxfile.py looks for this folder too."""
+NVIDIA = f"nvidia-{sysconfig.get_platform()}"
+BOOTSTRAP = ("editables", "hatchling>=1.27", "nox>=2025.2.9")
+"""What installs the toolkit from a checkout."""
+
+
+def numpy_folder(foreign: Sequence[str] = ()) -> str:
+    return "-".join(flag.partition("=")[2] for flag in foreign) or THIS_PYTHON
+
+
+def numpy_wheel(fetcher: Fetcher, foreign: Sequence[str] = ()) -> Path:
+    """For this Python, or the one that pip's flags describe."""
+    key = numpy_folder(foreign)
+    with _workspace(fetcher, key) as work:
+        folder = _folder(fetcher, key)
+        if not any(folder.glob("numpy-*.whl")):
+            _download(fetcher, f"numpy for {key}", [*foreign, "numpy"], work, folder)
+        return next(folder.glob("numpy-*.whl"))
+
+
+def toolkit(fetcher: Fetcher) -> Path:
+    """A folder from which pip can install nox, and the toolkit with its compilers."""
+    wanted = sorted({*BOOTSTRAP, *(metadata.requires("ortwheel") or ())})
+    with _workspace(fetcher, TOOLKIT) as work:
+        folder = _folder(fetcher, TOOLKIT)
+        if not _is_whole(folder, wanted):
+            names = _download(fetcher, f"the set of build tools for {THIS_PYTHON}", wanted, work, folder)
+            for stale in set(folder.glob("*.whl")) - {folder / name for name in names}:
+                stale.unlink()
+            files.write_json(folder / "contents.json", _contents(folder, wanted))
+    return folder
+
+
+def nvidia(fetcher: Fetcher, wanted: Sequence[str]) -> Path:
+    """A folder with the NVIDIA wheels that an add-on requires."""
+    with _workspace(fetcher, NVIDIA) as work:
+        folder = _folder(fetcher, NVIDIA)
+        flags = ["--no-index", "--find-links", folder.as_uri(), "--dest", str(folder)]
+        try:
+            if wanted:
+                run("looking for NVIDIA's wheels", [*PIP, "download", *flags, *wanted], env=ONLY_FLAGS)
+        except ToolError:
+            _download(fetcher, "the set of NVIDIA's wheels", wanted, work, folder)
+    return folder
+
+
+def _workspace(fetcher: Fetcher, key: str) -> AbstractContextManager[Path]:
+    return fetcher.cache.workspace(hashlib.sha256(key.encode()).hexdigest())
+
+
+def _folder(fetcher: Fetcher, key: str) -> Path:
+    return mark_used(fetcher.cache.folder("requirements", key))
+
+
+def _contents(folder: Path, wanted: Sequence[str]) -> dict[str, object]:
+    wheels = {wheel.name: files.sha256(wheel) for wheel in sorted(folder.glob("*.whl"))}
+    return {"requirements": wanted, "wheels": wheels}
+
+
+def _is_whole(folder: Path, wanted: Sequence[str]) -> bool:
+    record = folder / "contents.json"
+    return record.is_file() and record.read_bytes() == files.to_json(_contents(folder, wanted))
+
+
+def _download(fetcher: Fetcher, what: str, words: Sequence[str], work: Path, folder: Path) -> list[str]:
+    if fetcher.offline:
+        raise FetchError(
+            f"{what} is not in the cache, and --offline was given",
+            "Run `ortwheel fetch` with the same flags and Python on a machine with a network, "
+            "and copy its cache.",
+        )
+    say(f"fetching {what}")
+    try:
+        run("pip download", [*PIP, "download", "--only-binary=:all:", "--dest", work, *words])
+    except ToolError as error:
+        raise FetchError(f"cannot fetch {what}", redact(error.hint)) from None
+    return [wheel.replace(folder / wheel.name).name for wheel in sorted(work.glob("*.whl"))]
