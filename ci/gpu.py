@@ -22,7 +22,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--wheelhouse", type=Path, default=ROOT / "wheelhouse")
     parser.add_argument(
-        "--addon", action="append", help="an add-on's name, as in its file name (default: ortgpu_cuda13*)"
+        "--addon", action="append", help="an add-on's name, as in its file name (default: all for CUDA 13)"
     )
     parser.add_argument(
         "--reuse-packages", action="store_true", help="download nothing: use this Python's own packages"
@@ -31,7 +31,7 @@ def main() -> int:
 
     system = "win" if sys.platform == "win32" else "manylinux"
     wheels = []
-    for name in ("ortgpu", *(args.addon or ["ortgpu_cuda13*"])):
+    for name in ("*-cp311", *(args.addon or ["*_cuda13*"])):
         pattern = f"{name}-*-{system}*_{platform.machine().lower()}.whl"
         if not (found := sorted(args.wheelhouse.glob(pattern))):
             parser.error(f"{args.wheelhouse} holds no {pattern}: run `nox -s build`")

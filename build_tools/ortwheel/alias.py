@@ -8,7 +8,7 @@ from . import builds, files, wheelfile
 from .console import megabytes
 from .errors import UsageError
 from .pipeline import Pipeline
-from .plan import Plan
+from .plan import BASE_NAME, Plan
 from .resources import PACKAGING
 
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: ortwheel\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -28,7 +28,7 @@ def witness(plans: Sequence[Plan], host: str) -> Plan:
 def build(base: Plan, pipeline: Pipeline) -> Path:
     """It stays out of the index, so that nothing that reads the index publishes or installs it."""
     with pipeline.fetcher.cache.workspace(builds.fingerprint(base, "alias")) as work:
-        wheel = pack(base.version, work)
+        wheel = pack(base.release, work, f"{base.name}=={base.version}")
         report = pipeline.check(wheel, pipeline.out / base.filename)
         delivered = pipeline.out / wheel.name
         files.copy(wheel, delivered)
@@ -36,9 +36,11 @@ def build(base: Plan, pipeline: Pipeline) -> Path:
     return delivered
 
 
-def pack(version: str, work: Path) -> Path:
+def pack(version: str, work: Path, base: str | None = None) -> Path:
     stem, source = f"onnxruntime-{version}+ortgpu", PACKAGING / "alias"
-    metadata = Template((source / "METADATA.in").read_text("utf-8")).substitute(version=version)
+    metadata = Template((source / "METADATA.in").read_text("utf-8")).substitute(
+        version=version, base=base or f"{BASE_NAME}=={version}"
+    )
     contents: wheelfile.Contents = {
         # A module, not a package: no file is shared with the official wheels, so removing one harms no other.
         "onnxruntime.py": (source / "onnxruntime.py.in").read_bytes,

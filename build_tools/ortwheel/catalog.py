@@ -13,6 +13,23 @@ from .settings import read_toml
 
 FORMAT = 1
 REGISTRIES = ("pypi", "conda-forge")
+SOURCED = "source"
+"""The registry of an archive that is put together from a build's sources. Its members are cached."""
+EXTRAS = ("tensorrt", "migraphx", "openvino")
+"""Providers that only such an archive can have."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a file came from."""
+
+    file: str
+    version: str
+    sha256: str | None
+    member: str
+    member_sha256: str
+    purl: str | None = None
+    address: str | None = None
 
 
 @dataclass(frozen=True)
@@ -20,6 +37,9 @@ class Member:
     path: str
     size: int
     sha256: str
+    origin: Origin | None = None
+    needs: tuple[str, ...] = ()
+    """Libraries that it links to, and that neither the system nor a required wheel is sure to have."""
 
     def __post_init__(self) -> None:
         _check_pin(self.path, self.size, self.sha256)
@@ -42,7 +62,7 @@ class Archive:
 
     def __post_init__(self) -> None:
         _check_pin(self.file, self.size, self.sha256)
-        if self.registry not in REGISTRIES:
+        if self.registry not in (*REGISTRIES, SOURCED):
             raise ValueError(
                 f"the registry of {self.name} is {self.registry!r}, not {' or '.join(REGISTRIES)}"
             )
@@ -50,6 +70,11 @@ class Archive:
     @property
     def core_version(self) -> str:
         return ".".join(self.version.split(".")[:3])
+
+    def origin(self, role: str) -> Origin:
+        member = self.members[role]
+        purl = f"pkg:{'pypi' if self.registry == 'pypi' else 'conda'}/{self.project}@{self.version}"
+        return member.origin or Origin(self.file, self.version, self.sha256, member.path, member.sha256, purl)
 
     def serves(self, generation: int) -> bool:
         same_family = [each for each in self.generations if each // 10 == generation // 10]
@@ -66,7 +91,7 @@ def _check_pin(name: object, size: object, sha256: str) -> None:
 class Addon:
     archive: str
     platform: str
-    without: tuple[str, ...]
+    without: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,6 +108,13 @@ class Target:
     cuda: Mapping[int, Addon]
     runner: Mapping[str, str]
     library_names: Mapping[str, str]
+    extras: Addon | None = None
+    sourced: bool = False
+    """Whether a build's own sources have replaced what targets.toml says."""
+
+    def shares_core(self, addon: Addon) -> bool:
+        """Only on Linux can the base's core be shown another folder."""
+        return addon.archive == self.archive and self.system == "Linux"
 
 
 @dataclass(frozen=True)
@@ -131,6 +163,8 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _archive(name: str, row: dict[str, Any]) -> Archive:
+    if row["registry"] == SOURCED:
+        raise ValueError(f"the registry of {name} is {SOURCED!r}, not {' or '.join(REGISTRIES)}")
     members = {role: Member(**member) for role, member in row["members"].items()}
     return Archive(
         name,

@@ -15,6 +15,10 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def sha256_of(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a name beside `path` to write to. It becomes `path` only if the block succeeds."""

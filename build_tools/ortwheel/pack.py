@@ -1,11 +1,13 @@
 """Joins the compiled package, the staged files and the metadata into a wheel."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from string import Template
 
-from . import wheelfile
+from . import sbom, wheelfile
 from .plan import Plan
 from .resources import PACKAGING
 from .stage import Staged
@@ -38,7 +40,21 @@ def seal(plan: Plan, repaired: Path, work: Path) -> Path:
     with wheelfile.read(repaired) as contents:
         final = {name: read for name, read in contents.items() if not name.endswith("/DELVEWHEEL")}
         final[f"{plan.stem}.dist-info/WHEEL"] = _wheel(plan).encode
+        final[f"{plan.stem}.dist-info/{sbom.PATH}"] = partial(_bill, plan, contents)
         return wheelfile.write(work / plan.filename, final, compress=True)
+
+
+def _bill(plan: Plan, contents: wheelfile.Contents) -> bytes:
+    """Of the files as repair has left them."""
+    origins = {
+        f"{plan.folder}/{plan.target.library_names[role]}": plan.archive.origin(role)
+        for role in plan.libraries
+    }
+    names = sorted([*origins, *(name for name in contents if name.endswith((".abi3.so", ".pyd")))])
+    binaries = [
+        sbom.Binary(name, hashlib.sha256(contents[name]()).hexdigest(), origins.get(name)) for name in names
+    ]
+    return sbom.document(plan.name, plan.version, binaries)
 
 
 def _wheel(plan: Plan) -> str:
@@ -52,6 +68,7 @@ def _metadata(plan: Plan, staged: Staged) -> str:
         *(f"Requires-Dist: {requirement}" for requirement in plan.nvidia.values()),
     ]
     template = PACKAGING / ("runtime" if plan.is_base else "addon") / "METADATA.in"
+    title = f"CUDA {plan.archive.cuda}" if plan.providers == ["cuda"] else " and ".join(plan.providers)
     return Template(template.read_text("utf-8")).substitute(
-        name=plan.name, version=plan.version, cuda=plan.archive.cuda, fields="\n".join(fields)
+        name=plan.name, version=plan.version, provider=title, fields="\n".join(fields)
     )

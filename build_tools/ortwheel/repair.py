@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .plan import Plan
@@ -25,31 +25,31 @@ NOT_VENDORED_PE = (
 
 
 def repair(plan: Plan, wheel: Path, work: Path) -> Path:
-    return _ADAPTERS[plan.target.binary_format](wheel, work / "repaired")
+    return _ADAPTERS[plan.target.binary_format](wheel, work / "repaired", plan.needs)
 
 
-def _auditwheel(wheel: Path, out: Path) -> Path:
+def _auditwheel(wheel: Path, out: Path, needs: Sequence[str] = ()) -> Path:
     # No patcher: the binaries need nothing grafted, and a patched one would not be upstream's any more.
     flags = ["--plat", "auto", "--patcher", "none"]
-    flags += [f"--exclude={pattern}" for pattern in NVIDIA_ELF]
+    flags += [f"--exclude={pattern}" for pattern in (*NVIDIA_ELF, *needs)]
     _tool("ortwheel.lean_auditwheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
     return next(out.glob("*.whl"))
 
 
-def _delvewheel(wheel: Path, out: Path) -> Path:
+def _delvewheel(wheel: Path, out: Path, needs: Sequence[str] = ()) -> Path:
     # Without the first three, it renames and rewrites Microsoft's signed DLLs.
     flags = [
         "--ignore-existing",
         "--analyze-existing",
         "--no-mangle-all",
         "--exclude",
-        os.pathsep.join(NOT_VENDORED_PE),
+        os.pathsep.join([*NOT_VENDORED_PE, *needs]),
     ]
     _tool("delvewheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
     return next(out.glob("*.whl"))
 
 
-def _repairwheel(wheel: Path, out: Path) -> Path:
+def _repairwheel(wheel: Path, out: Path, needs: Sequence[str] = ()) -> Path:
     """delocate, in a form that needs no Mac. It signs again whatever it changes."""
     _tool("repairwheel", ["--no-sys-paths", "--output-dir", out, wheel], out)
     return next(out.glob("*.whl"))
@@ -61,7 +61,7 @@ def _tool(module: str, arguments: list[str | Path], out: Path) -> None:
     run(module, [sys.executable, "-m", module, *arguments], env=scratch, cwd=out.parent)
 
 
-_ADAPTERS: dict[str, Callable[[Path, Path], Path]] = {
+_ADAPTERS: dict[str, Callable[[Path, Path, Sequence[str]], Path]] = {
     "elf": _auditwheel,
     "pe": _delvewheel,
     "macho": _repairwheel,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import files
+from . import files, sbom
 from .plan import Cut, Plan
 from .resources import PACKAGING
 
@@ -31,6 +31,8 @@ def stage(plan: Plan, fetched: Mapping[str, Path], work: Path) -> Staged:
     expression = "MIT"
     if "directml" in plan.libraries:
         licences["DirectML/NOTICE.txt"] = PACKAGING / "runtime" / "DirectML-NOTICE.txt"
+        if "directml_license" in fetched:
+            licences["DirectML/LICENSE.txt"] = fetched["directml_license"]
         expression += " AND LicenseRef-Microsoft-DirectML"
     return Staged({f"{plan.folder}/{name}": path for name, path in payload.items()}, licences, expression)
 
@@ -44,17 +46,18 @@ def stage_headers(plan: Plan, fetched: Mapping[str, Path], folder: Path) -> Path
 
 def _manifest(plan: Plan, libraries: Mapping[str, Path]) -> dict[str, object]:
     """What the runtime reads to choose a core and an add-on without loading either."""
-    archive = plan.archive
+    archive, target, is_cuda = plan.archive, plan.target, plan.providers == ["cuda"]
+    shared = [major for major, addon in target.cuda.items() if target.shares_core(addon)]
     return {
         "format": MANIFEST_FORMAT,
         "name": plan.name,
         "version": plan.version,
         "target": plan.target.name,
-        "providers": ["cpu", *plan.target.providers] if plan.is_base else ["cuda"],
-        "cuda": archive.cuda,
+        "providers": plan.providers,
+        "cuda": archive.cuda if plan.is_base or is_cuda else None,
         "addon_majors": list(plan.target.cuda),
-        "generations": [] if plan.is_base else list((plan.cut or archive).generations),
-        "ptx": [] if plan.is_base or plan.cut else list(archive.ptx),
+        "generations": list((plan.cut or archive).generations) if is_cuda else [],
+        "ptx": list(archive.ptx) if is_cuda and not plan.cut else [],
         "cut": plan.cut and _cut(plan.cut, archive.members["cuda"].sha256),
         "core": {
             "version": archive.core_version,
@@ -63,6 +66,8 @@ def _manifest(plan: Plan, libraries: Mapping[str, Path]) -> dict[str, object]:
         "roles": {role: plan.target.library_names[role] for role in plan.libraries},
         "requires": dict(plan.nvidia),
         "requires_mb": dict(plan.nvidia_mb),
+        "sourced": {"shared_core": shared, "needs": plan.needs} if target.sourced else None,
+        "sbom": sbom.PATH,
         "addon_source": plan.addon_source,
         "files": {
             name: {"size": path.stat().st_size, "sha256": files.sha256(path)}

@@ -37,13 +37,14 @@ def replaced(wheel, ending, old, new):
 def copy(wheel, folder, changes=None, *, name=None, record=True, manifest=True, compress=False):
     """Copy a wheel into `folder`. `changes` maps a member's full name to its bytes, or to None to remove it.
 
-    RECORD and the manifest follow the changes unless they are turned off or are among them. Changed
+    RECORD, the manifest and the SBOM follow the changes unless they are turned off or are among them. Changed
     members are stored unless `compress`; the others keep their compressed bytes, which is quick and
     keeps the copy under the size limit.
     """
     changes = dict(changes or {})
     if manifest:
         changes = _manifest(wheel, changes) | changes
+    changes = _sbom(wheel, changes) | changes
     if record:
         changes = _record(wheel, changes) | changes
     folder.mkdir(parents=True, exist_ok=True)
@@ -94,6 +95,20 @@ def _manifest(wheel, changes):
         if name == data["roles"].get("core"):
             data["core"]["sha256"] = data["files"][name]["sha256"]
     return {own: json.dumps(data, indent=2).encode()}
+
+
+def _sbom(wheel, changes):
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if name.endswith("ortwheel.cdx.json")]
+    if not names:
+        return {}
+    document = json.loads(read(wheel, names[0]))
+    rows = [row for row in document["components"] if row["name"] not in changes]
+    for name, content in changes.items():
+        if content and content.startswith((b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe")):
+            hashes = [{"alg": "SHA-256", "content": hashlib.sha256(content).hexdigest()}]
+            rows.append({"name": name, "hashes": hashes, "pedigree": {"ancestors": [{"name": "a test"}]}})
+    return {names[0]: json.dumps(document | {"components": rows}).encode()}
 
 
 def _record(wheel, changes):

@@ -75,5 +75,14 @@ def pipeline(args: argparse.Namespace) -> Pipeline:
 def plans(args: argparse.Namespace) -> list[plan.Plan]:
     wanted = [gpus.native() if word == "native" else word for word in plan.words(args.gpu)]
     profiles = [profile.read(Path(each)) for each in args.profile]
-    request = plan.Request(args.target, args.cuda, args.addon_source, wanted, profiles)
-    return plan.make(request, catalog.load(args.pins), catalog.host())
+    request = plan.Request(
+        args.target, args.cuda, args.addon_source, wanted, profiles, args.name, args.wheel_version
+    )
+    known, host = catalog.load(args.pins), catalog.host()
+    if args.source or args.runtime_version or args.without:
+        # Imported late: a build from the pins should not pay for the readers of archives.
+        from .. import sources
+
+        given = sources.Sources(args.source, args.runtime_version, args.without, args.nuget_feed)
+        request, known = sources.apply(given, request, known, fetcher(args), host)
+    return plan.make(request, known, host)

@@ -17,14 +17,14 @@ from .fatbin import Container, Data, Entry
 from .layout import Layout, Shrunk, round_up
 from .pe import Pe
 
-_LAYOUTS: dict[str, Callable[[BinaryIO, Data], Layout]] = {"elf": Elf, "pe": Pe}
+LAYOUTS: dict[str, Callable[[BinaryIO, Data], Layout]] = {"elf": Elf, "pe": Pe}
 _WIDEST_ALIGNMENT = 256
 _PIECE = 1 << 24
 
 
 def cut(source: Path, destination: Path, binary_format: str, wanted: Cut) -> Path:
     with source.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        layout = _LAYOUTS[binary_format](file, data)
+        layout = LAYOUTS[binary_format](file, data)
         kept = {
             container.start: _kept(container, data, wanted)
             for container in fatbin.containers(data, layout.section.start, layout.section.stop)

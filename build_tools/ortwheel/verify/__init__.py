@@ -23,6 +23,7 @@ INSPECTIONS: dict[str, Callable[[Wheel], str]] = {
     "exclusions": archive_checks.exclusions,
     "providers": archive_checks.providers,
     "licences": archive_checks.licences,
+    "sbom": archive_checks.sbom,
     "size": archive_checks.size,
     "architecture": binary_checks.architecture,
     "system-version": binary_checks.system_version,

@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from ..fetch import Fetcher
 from ..process import run
 from . import environment, probe
 from .report import Failed, NotRun, fail_on
-from .run_checks import TIMEOUT
+from .run_checks import TIMEOUT, core_of_base
 
 PATTERN = "onnxruntime-*+ortgpu-py3-none-any.whl"
 _PROGRAM = """
@@ -80,14 +81,26 @@ class Alias:
             raise Failed(f"METADATA is for {parsed.name} {parsed.version}")
         if "Private :: Do Not Upload" not in (parsed.classifiers or []):
             raise Failed("it is not marked Private :: Do Not Upload")
-        if list(map(str, parsed.requires_dist or [])) != [f"ortgpu=={self.version}"]:
-            raise Failed(f"it must require ortgpu=={self.version}, and nothing else")
+        if len(parsed.requires_dist or []) != 1 or not self._base():
+            raise Failed(f"it must require its base exactly, as in ortgpu=={self.version}, and nothing else")
         return f"{parsed.name} {parsed.version}, private"
 
+    def _base(self) -> str | None:
+        """How the base wheel's file name starts."""
+        text = self._files()[f"{self.dist_info}/METADATA"].decode()
+        match = re.search(r"^Requires-Dist: ([\w.-]+)==([\w.+!]+)$", text, re.MULTILINE)
+        return match and f"{match[1].replace('-', '_')}-{match[2]}-"
+
     def on_cpu(self, neighbours: Sequence[Path], work: Path, fetcher: Fetcher) -> str:
-        target = catalog.load().targets.get(catalog.host())
-        name = target and f"ortgpu-{self.version}-cp311-abi3-{target.platform}.whl"
-        base = next((path for path in neighbours if path.name == name), None)
+        start = self._base() or ""
+        base = next(
+            (
+                path
+                for path in neighbours
+                if path.name.startswith(start) and core_of_base(path, catalog.host())
+            ),
+            None,
+        )
         if not base:
             raise NotRun("this machine's base wheel is not beside it")
         try:

@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import json
 from collections import Counter
 from email import message_from_bytes
 
@@ -66,7 +67,7 @@ def manifest(wheel: Wheel) -> str:
         "name": wheel.name,
         "version": str(wheel.version),
         "target": wheel.target.name,
-        "providers": ["cpu", *wheel.target.providers] if wheel.is_base else ["cuda"],
+        "providers": ["cpu", *wheel.target.providers] if wheel.is_base else wheel.extras or ["cuda"],
         "roles": {role: name for role, name in wheel.target.library_names.items() if name in actual},
     }
     faults += [
@@ -85,6 +86,8 @@ def contents(wheel: Wheel) -> str:
     if wheel.is_base:
         roles = ["core", *(["bridge"] if _shares_core(wheel) else [])]
         roles += ["directml"] if _has_directml(wheel) else []
+    elif wheel.extras:
+        roles = [*wheel.extras, "bridge"]
     else:
         addon = target.cuda.get(wheel.manifest["cuda"])
         if not addon:
@@ -99,6 +102,15 @@ def contents(wheel: Wheel) -> str:
 
 def providers(wheel: Wheel) -> str:
     """A core from the wrong archive loads and runs, but has no way to the GPU."""
+    if wheel.extras:
+        fail_on(
+            [
+                f"the {role} library is no provider"
+                for role in wheel.extras
+                if "GetProvider" not in wheel.require(role).exports
+            ]
+        )
+        return f"it has the providers {', '.join(wheel.extras)}"
     if not wheel.is_base and not wheel.library("core"):
         if "GetProvider" not in wheel.require("cuda").exports:
             raise Failed("the CUDA library is no provider")
@@ -166,10 +178,28 @@ def licences(wheel: Wheel) -> str:
     return expression
 
 
+def sbom(wheel: Wheel) -> str:
+    if not (path := wheel.manifest.get("sbom")):
+        return "the manifest declares none, as in the first wheels that ortwheel built"
+    document = json.loads(wheel.read(f"{wheel.dist_info}/{path}"))
+    listed = {each["name"]: each for each in document["components"]}
+    faults = [f"{name} is listed but absent" for name in listed if name not in wheel.binaries]
+    for name in wheel.binaries:
+        if name not in listed:
+            faults.append(f"{name} is not listed")
+        elif listed[name]["hashes"] != [{"alg": "SHA-256", "content": files.sha256(wheel.root / name)}]:
+            faults.append(f"{name} has another hash")
+        elif name.startswith(f"{wheel.folder}/") and not listed[name].get("pedigree", {}).get("ancestors"):
+            faults.append(f"{name} has no source")
+    fail_on(faults)
+    return f"{document['bomFormat']} names each of {len(listed)} binaries, with its hash"
+
+
 def size(wheel: Wheel) -> str:
     single = wheel.cut and len(wheel.manifest["generations"]) == 1
     kind = "base" if wheel.is_base else "one_generation" if single else "addon"
     actual, limit = wheel.path.stat().st_size, POLICY["size"][kind]
-    if actual > limit * 1e6:
+    # A build from source may be as large as its maker likes. Publishing has its own limit.
+    if not wheel.sourced and actual > limit * 1e6:
         raise Failed(f"{megabytes(actual)} is over the limit of {limit} MB")
     return megabytes(actual)

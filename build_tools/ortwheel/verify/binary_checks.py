@@ -21,6 +21,8 @@ def system_version(wheel: Wheel) -> str:
     limits = next(
         (row for tag, row in POLICY["platforms"].items() if wheel.platform.startswith(f"{tag}_")), None
     )
+    if wheel.sourced and wheel.platform.startswith("linux_"):
+        return "its tag promises no version"
     if limits is None:
         raise Failed(f"there is no policy for {wheel.platform}")
     fail_on(
@@ -45,8 +47,12 @@ def dependencies(wheel: Wheel) -> str:
         allowed += [
             file for file, name in POLICY["nvidia"].items() if any(r.startswith(name) for r in required)
         ]
+    if wheel.sourced and not wheel.platform.startswith("manylinux"):
+        allowed += map(str.lower, wheel.sourced["needs"])
     if wheel.is_base:
         faults = [] if "numpy" in required else ["numpy is not declared"]
+    elif wheel.extras:
+        faults, allowed = [], [*allowed, *POLICY["nvidia"]]
     else:
         # The provider opens cuDNN and others as it runs, so its own tables don't name them.
         cuda = wheel.manifest["cuda"]
@@ -91,7 +97,7 @@ def integrity(wheel: Wheel) -> str:
             continue
         if wheel.cut and binary is wheel.library("cuda"):
             faults += [f"{name} is cut, and still carries a signature"] if binary.signer else []
-        elif "O=Microsoft Corporation" not in binary.signer:
+        elif "O=Microsoft Corporation" not in binary.signer and not wheel.sourced:
             faults.append(f"{name} does not have Microsoft's signature")
     fail_on(faults)
     return "loader tables and signatures are intact"

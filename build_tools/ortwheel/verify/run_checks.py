@@ -37,11 +37,12 @@ def _has_generation(generation: int) -> bool:
     return printed.split()[:1] == [f"{generation // 10}.{generation % 10}"]
 
 
-def _core_of_base(path: Path) -> str | None:
-    """The hash of a base wheel's core. None for any other file."""
+def core_of_base(path: Path, target: str) -> str | None:
+    """The hash of the core, if this is that target's base wheel."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return str(json.loads(archive.read("ortgpu/libs/manifest.json"))["core"]["sha256"])
+            manifest = json.loads(archive.read("ortgpu/libs/manifest.json"))
+            return str(manifest["core"]["sha256"]) if manifest["target"] == target else None
     except (OSError, zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError):
         return None
 
@@ -57,7 +58,11 @@ class Runs:
 
     def on_cpu(self) -> str:
         """For an add-on: installed beside its base, it does no harm, and its own core runs."""
-        core = "base" if self.wheel.is_base else f"cuda{self.wheel.manifest['cuda']}"
+        core = (
+            "base"
+            if self.wheel.is_base
+            else "-".join(self.wheel.extras) or f"cuda{self.wheel.manifest['cuda']}"
+        )
         install = partial(self._installer(), self._wheels(), self.work / "cpu", self.fetcher)
         seen, proof = self._probe(install, "cpu", core)
         # An add-on's reason to exist, its provider, has not run.
@@ -65,6 +70,8 @@ class Runs:
         return seen
 
     def on_gpu(self) -> str:
+        if self.wheel.extras:
+            raise NotRun("it needs its vendor's libraries: run `ortgpu doctor` where they are installed")
         if self.wheel.target.name != host() or not has_nvidia_gpu():
             raise NotRun(f"it needs a {self.wheel.target.name} machine with an NVIDIA GPU")
         if self.wheel.cut.get("profile"):
@@ -100,13 +107,14 @@ class Runs:
     def _wheels(self) -> list[Path]:
         if self.wheel.is_base:
             return [self.wheel.path]
-        ending = f"-{self.wheel.version}-cp311-abi3-{self.wheel.target.platform}.whl"
+        middle = f"-{self.wheel.version}-cp311-abi3-"
         for path in self.neighbours:
-            if path.name.endswith(ending) and (core := _core_of_base(path)):
+            named = middle in path.name and self.wheel.path.name.startswith(f"{path.name.partition('-')[0]}_")
+            if named and (core := core_of_base(path, self.wheel.target.name)):
                 if not self.wheel.library("core") and core != self.wheel.manifest["core"]["sha256"]:
                     raise Failed(f"it was built for another core than that of {path.name}")
                 return [path, self.wheel.path]
-        raise NotRun(f"its base wheel (*{ending}) is not beside it")
+        raise NotRun(f"its base wheel (*{middle}{self.wheel.target.platform}.whl) is not beside it")
 
     def _probe(self, install: Callable[[], Environment], provider: str, core: str) -> tuple[str, str]:
         try:

@@ -6,7 +6,7 @@ import lzma
 import zipfile
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
@@ -16,7 +16,7 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from ..catalog import Catalog, Target
+from ..catalog import EXTRAS, Addon, Catalog, Target
 from ..errors import VerifyError
 from . import binaries
 from .binaries import Binary
@@ -64,12 +64,34 @@ class Wheel:
     @cached_property
     def target(self) -> Target:
         """By the tag's system and machine, whatever version of the system it names."""
+        platform = (
+            f"many{self.platform}" if self.sourced and self.platform.startswith("linux_") else self.platform
+        )
         for target in self.catalog.targets.values():
-            if self.platform.startswith(target.platform.partition("_")[0]) and _machine(
-                self.platform
-            ) == _machine(target.platform):
-                return target
+            if platform.startswith(target.platform.partition("_")[0]) and _machine(platform) == _machine(
+                target.platform
+            ):
+                return self._as_declared(target) if self.sourced else target
         raise Failed(f"{self.platform} is not the platform of any target")
+
+    def _as_declared(self, target: Target) -> Target:
+        """A wheel from the builder's own sources is held to what it says of itself, not to the pins."""
+        manifest, cuda = self.manifest, {}
+        for major in manifest["addon_majors"]:
+            usual = target.cuda.get(major, Addon("", target.platform))
+            cuda[major] = replace(
+                usual, archive=target.archive if major in self.sourced["shared_core"] else ""
+            )
+        return replace(
+            target,
+            cuda=cuda,
+            providers=tuple(each for each in target.providers if each in manifest["providers"]),
+        )
+
+    @property
+    def extras(self) -> list[str]:
+        """The providers of an add-on that is not for CUDA."""
+        return [role for role in EXTRAS if self.sourced and not self.is_base and self.library(role)]
 
     @property
     def is_base(self) -> bool:
@@ -98,9 +120,16 @@ class Wheel:
 
     @property
     def cut(self) -> dict[str, Any]:
-        """What the manifest declares of a cut. Empty for a wheel that is not cut, or has no manifest."""
+        return self._declared("cut")
+
+    @property
+    def sourced(self) -> dict[str, Any]:
+        return self._declared("sourced")
+
+    def _declared(self, key: str) -> dict[str, Any]:
+        """Empty where the manifest has no such part, or there is no manifest."""
         with suppress(Failed):
-            return self.manifest.get("cut") or {}
+            return self.manifest.get(key) or {}
         return {}
 
     @cached_property

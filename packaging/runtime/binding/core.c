@@ -69,10 +69,10 @@ static PyObject *attach(PyObject *module, PyObject *args) {
     PyObject *factory;
     if (!PyArg_ParseTuple(args, "KO", &address, &factory)) return NULL;
     const OrtApiBase *base = ((const OrtApiBase *(*)(void))(uintptr_t)address)();
-    const OrtApi *api = base->GetApi(ORT_API_VERSION);
+    const OrtApi *api = base->GetApi(OLDEST_API);
     if (!api) {
         return PyErr_Format(PyExc_OSError, "ONNX Runtime %s is older than 1.%d", base->GetVersionString(),
-                            ORT_API_VERSION);
+                            OLDEST_API);
     }
     ort = api;
     Py_XDECREF(make_exception);

@@ -80,6 +80,8 @@ static const struct {
     PLAIN(ReleaseRunOptions), PLAIN(ReleaseSession), PLAIN(ReleaseSessionOptions), PLAIN(ReleaseSyncStream),
     PLAIN(ReleaseTensorTypeAndShapeInfo), PLAIN(ReleaseThreadingOptions), PLAIN(ReleaseTypeInfo),
     PLAIN(ReleaseValue), PLAIN(SyncStream_GetHandle),
+    STATUS(CreateTensorRTProviderOptions), STATUS(UpdateTensorRTProviderOptions),
+    STATUS(SessionOptionsAppendExecutionProvider_TensorRT_V2), PLAIN(ReleaseTensorRTProviderOptions),
 };
 
 PyObject *api_entries(void) {

@@ -8,6 +8,9 @@
 
 #include <onnxruntime_c_api.h>
 
+/* All that the binding calls is in this version, so newer headers do not call for a newer core. */
+#define OLDEST_API 24
+
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 

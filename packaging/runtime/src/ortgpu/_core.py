@@ -32,7 +32,9 @@ _loaded: "Core | None" = None
 class Core:
     def __init__(self, manifest: Manifest) -> None:
         manifest.check_files()
-        if sys.platform == "win32" and manifest is not _manifest.base():
+        if sys.platform == "win32" and (
+            manifest is not _manifest.base() or "msvcp140.dll" in map(str.lower, manifest.needs)
+        ):
             from ._windows import check_cpp_runtime
 
             check_cpp_runtime(manifest.name)
@@ -46,6 +48,8 @@ class Core:
             self.library = Library(manifest, shared=shared and manifest is _manifest.base())
             self.entries = _native.attach(self.library.address("OrtGetApiBase"), from_status)
         except OSError as error:
+            if manifest.sourced:
+                raise _manifest.lacks(manifest, error) from None
             raise _manifest.damaged(manifest.name, f"its core does not load ({error})") from None
         # Never released: sessions may be alive at exit, and they need it.
         self.env: int = self._make_env()
@@ -96,7 +100,9 @@ def check_core(needed: Manifest) -> None:
 
 
 def _core_name(manifest: Manifest) -> str:
-    return "base" if "cpu" in manifest.providers else f"cuda{manifest.cuda}"
+    if "cpu" in manifest.providers:
+        return "base"
+    return f"cuda{manifest.cuda}" if manifest.cuda else "-".join(manifest.providers)
 
 
 def _holder(manifest: Manifest) -> Manifest:

@@ -31,7 +31,7 @@ def main(arguments: Sequence[str]) -> int:
         action="append",
         default=[],
         type=str.lower,
-        choices=list(_providers.SHORT_NAMES),
+        choices=[*_providers.SHORT_NAMES, *_providers.EXTRAS],
         help="exit 1 unless this provider works",
     )
     args = parser.parse_args(arguments)
@@ -42,11 +42,12 @@ def main(arguments: Sequence[str]) -> int:
 
 def diagnose(also: Sequence[str] = ()) -> dict[str, Any]:
     base = _manifest.base()
-    names = list(dict.fromkeys([*base.providers, *(["cuda"] if base.addon_majors else []), *also]))
+    addons, problems = _manifest.addons()
+    held = [name for each in addons for name in each.providers]
+    names = list(dict.fromkeys([*base.providers, *(["cuda"] if base.addon_majors else []), *held, *also]))
     with ThreadPoolExecutor(len(names) + 1) as pool:
         survey = pool.submit(_hardware)
         trials = pool.map(_try, names)
-        addons, problems = _manifest.addons()
         versions = _versions()
         majors = sorted({each.cuda for each in addons if each.cuda} or base.addon_majors[:1], reverse=True)
         hardware, faults = survey.result()
@@ -196,9 +197,10 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     for index, gpu in enumerate(report["gpus"]):
         yield row(f"GPU {index}", f"{gpu['name']} (sm{gpu['generation']})")
     for addon in report["addons"]:
+        generations = ", ".join(map(str, addon["generations"]))
         yield row(
             "add-on",
-            f"{addon['name']} {addon['version']} for sm{', '.join(map(str, addon['generations']))}",
+            f"{addon['name']} {addon['version']}" + (f" for sm{generations}" if generations else ""),
         )
         yield from (row("", f"only for {line}") for line in addon["covers"] or ())
     for library in report["libraries"]:

@@ -109,7 +109,7 @@ def _offers(place: str) -> list[Offer]:
             f"{source.INDEX} in {_download.shown(place)} can't be read: {error}.",
             "Name a folder that `ortwheel build` filled.",
         ) from None
-    return [each for each in offers if "cuda" in each.manifest.providers]
+    return [each for each in offers if "cpu" not in each.manifest.providers]
 
 
 def _pick(wanted: str, offers: list[Offer], place: str) -> Offer:

@@ -27,6 +27,9 @@ class Manifest:
         self.cut: dict[str, Any] = data.get("cut") or {}
         self.profile: dict[str, Any] | None = self.cut.get("profile")
         """Set for an add-on that has only the kernels of known models."""
+        self.needs: list[str] = (data.get("sourced") or {}).get("needs", [])
+        """Libraries that the machine must bring, for a wheel made from the builder's own runtime."""
+        self.sourced = bool(data.get("sourced"))
         self.addon_source: str | None = data.get("addon_source")
         self.requires_mb: dict[str, int] = data.get("requires_mb", {})
         self.core_version: str = data["core"]["version"]
@@ -53,13 +56,29 @@ class Manifest:
                 raise damaged(self.name, f"{path} has {size} bytes, not {expected['size']}")
 
 
+def short_name(name: str) -> str | None:
+    """A CUDA add-on's name without its base's, as in cuda13-sm89."""
+    words = name.replace("_", "-").split("-")
+    starts = [index for index, word in enumerate(words) if word[:4] == "cuda" and word[4:].isdecimal()]
+    return "-".join(words[starts[0] :]) if starts else None
+
+
 def damaged(name: str, detail: str) -> ProviderError:
-    cause, (_, cuda, addon) = f"{name} is damaged: {detail}.", name.replace("_", "-").partition("-cuda")
-    if not cuda:
+    cause = f"{name} is damaged: {detail}."
+    if not (addon := short_name(name)):
         return ProviderError("damaged", cause, "Install its wheel again, with --force-reinstall.")
     from ._cuda.source import install_command
 
-    return ProviderError("damaged", cause, "Install it again:", install_command(f"cuda{addon}"))
+    return ProviderError("damaged", cause, "Install it again:", install_command(addon))
+
+
+def lacks(manifest: Manifest, error: OSError) -> ProviderError:
+    variable = "PATH" if sys.platform == "win32" else "LD_LIBRARY_PATH"
+    return ProviderError(
+        "no-libraries",
+        f"{manifest.name} was built for a machine with libraries that this one lacks: {error}.",
+        f"Install them, and name their folder in {variable} before Python starts.",
+    )
 
 
 def not_here(cause: str) -> ProviderError:

@@ -14,6 +14,8 @@ CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 DIRECTML, COREML = "DmlExecutionProvider", "CoreMLExecutionProvider"
 SHORT_NAMES = {"cuda": CUDA, "directml": DIRECTML, "coreml": COREML, "cpu": CPU}
 """Best first."""
+EXTRAS = {name.lower(): f"{name}ExecutionProvider" for name in ("Tensorrt", "MIGraphX", "OpenVINO")}
+"""Only a builder's own runtime has these, and "auto" never picks one."""
 AUTO = "auto"
 
 Options = dict[str, str]
@@ -21,7 +23,7 @@ Providers = str | Sequence[str | tuple[str, dict[Any, Any]]] | None
 
 
 class Backend(Protocol):
-    """A module that starts one provider. Each function raises ProviderError if it can't."""
+    """What starts one provider. Each function raises ProviderError if it can't."""
 
     def check(self) -> None:
         """Without loading a core."""
@@ -44,6 +46,11 @@ def backend(name: str) -> Backend:
         from . import _coreml
 
         return _coreml
+    for addon in _manifest.addons()[0]:
+        if role := next((each for each in addon.providers if EXTRAS.get(each) == name), None):
+            from ._extras import Extra
+
+            return Extra(addon, role, name)
     from ._environment import get_all_providers
 
     cause = (
@@ -56,15 +63,15 @@ def strict() -> bool:
     return switch("ORTGPU_STRICT")
 
 
-def installed() -> list[str]:
+def installed(among: dict[str, str] = SHORT_NAMES) -> list[str]:
     """The GPU providers that some installed wheel holds."""
     held = {name for each in (_manifest.base(), *_manifest.addons()[0]) for name in each.providers}
-    return [name for short, name in SHORT_NAMES.items() if short in held and name != CPU]
+    return [name for short, name in among.items() if short in held and name != CPU]
 
 
 def get_available_providers() -> list[str]:
     """The providers whose add-on, driver, GPU and library files check out, best first."""
-    return [name for name in installed() if _works(name)] + [CPU]
+    return [name for name in installed(EXTRAS | SHORT_NAMES) if _works(name)] + [CPU]
 
 
 def _works(name: str) -> bool:
@@ -104,7 +111,7 @@ def normalise(providers: Providers, provider_options: Sequence[dict[Any, Any]] |
             for each in (AUTO, *gpus, *installed(), CPU):
                 requested.setdefault(each, {})
             continue
-        name = SHORT_NAMES.get(name.lower(), name)
+        name = (SHORT_NAMES | EXTRAS).get(name.lower(), name)
         if name in requested and AUTO not in requested:
             warnings.warn(f"Duplicate provider '{name}' encountered, ignoring.", stacklevel=3)
         requested.setdefault(name, {str(key): str(value) for key, value in options.items()})

@@ -41,7 +41,7 @@ def best_first(addons: Sequence[Manifest], gpus: Sequence[Gpu]) -> list[Manifest
 def choose(device_id: int = 0, ask: Callable[[], list[Gpu]] = driver.gpus) -> Manifest:
     addons, problems = _candidates()
     if not addons and not problems:
-        raise _no_addon(_manifest.addons()[0])
+        raise _no_addon(_installed()[0])
     working = []
     for addon in addons:
         try:
@@ -69,19 +69,22 @@ def likely() -> Manifest | None:
 
 def named() -> str:
     """The add-on that ORTGPU_ADDON names, as in cuda13-sm89."""
-    return _short(os.environ.get("ORTGPU_ADDON", "").strip().lower().replace("_", "-"))
+    name = os.environ.get("ORTGPU_ADDON", "").strip().lower()
+    return _manifest.short_name(name) or name
 
 
-def _short(name: str) -> str:
-    _, cuda, rest = name.partition("-cuda")
-    return f"cuda{rest}" if cuda and not name.startswith("cuda") else name
+def _installed() -> tuple[list[Manifest], list[ProviderError]]:
+    addons, problems = _manifest.addons()
+    return [each for each in addons if "cuda" in each.providers], problems
 
 
 def _candidates() -> tuple[list[Manifest], list[ProviderError]]:
     """If the core is settled, and some add-ons work with it, then only those."""
-    addons, problems = _manifest.addons()
+    addons, problems = _installed()
     wanted = named()
-    addons = [each for each in addons if (_short(each.name) == wanted if wanted else not each.profile)]
+    addons = [
+        each for each in addons if (_manifest.short_name(each.name) == wanted if wanted else not each.profile)
+    ]
     if loaded := _core.loaded():
         # An add-on's own core finds only the provider beside it.
         beside = [each for each in addons if each.folder == loaded.manifest.folder]
@@ -92,7 +95,7 @@ def _candidates() -> tuple[list[Manifest], list[ProviderError]]:
 
 
 def _no_addon(others: Sequence[Manifest]) -> ProviderError:
-    if not _manifest.base().addon_majors:
+    if not (base := _manifest.base()).addon_majors:
         return _manifest.not_here("There is no CUDA provider for {}.")
     if wanted := named():
         return ProviderError(
@@ -111,23 +114,27 @@ def _no_addon(others: Sequence[Manifest]) -> ProviderError:
         )
     return ProviderError(
         "no-addon",
-        "CUDA needs an add-on, such as ortgpu-cuda13, and none is installed.",
+        f"CUDA needs an add-on, such as {base.name}-cuda{base.addon_majors[0]}, and none is installed.",
         "Install the one for this machine:",
         source.install_command(),
     )
 
 
-def _check_software(addon: Manifest) -> None:
+def check_belongs(addon: Manifest) -> None:
     base = _manifest.base()
-    assert addon.cuda
     if not belongs(addon):
         raise ProviderError(
             "version",
             f"{addon.name} {addon.version} (core {addon.core_version}) does not belong to "
             f"{base.name} {base.version} (core {base.core_version}).",
             "Install the add-on of this version:",
-            source.install_command(),
+            source.install_command("-".join(addon.providers)),
         )
+
+
+def _check_software(addon: Manifest) -> None:
+    assert addon.cuda
+    check_belongs(addon)
     addon.check_files()
     if sys.platform == "win32":
         from .._windows import check_cpp_runtime
@@ -141,7 +148,7 @@ def check_driver(name: str, cuda: int) -> None:
     if major < cuda:
         cause = f"NVIDIA's driver runs CUDA {major}.{minor} at most, and {name} needs CUDA {cuda}."
         if major in _manifest.base().addon_majors:
-            fix = f"Upgrade the driver, or install ortgpu-cuda{major}:"
+            fix = f"Upgrade the driver, or install {_manifest.base().name}-cuda{major}:"
             raise ProviderError("old-driver", cause, fix, source.install_command(f"cuda{major}"))
         raise ProviderError("old-driver", cause, "Upgrade the driver. Its version is shown by:", "nvidia-smi")
 
@@ -157,6 +164,7 @@ def check_gpu(addon: Manifest, gpus: Sequence[Gpu], device_id: int) -> None:
             f"{addon.name} has no code for the {gpu.name} (sm{gpu.generation}), "
             f"only for {', '.join(f'sm{each}' for each in addon.generations)}.",
             f"{'Unset ORTGPU_ADDON. ' if named() else ''}"
-            f"Install an add-on that has, such as ortgpu-cuda{addon.cuda}-sm{gpu.generation}:",
+            f"Install an add-on that has, such as "
+            f"{_manifest.base().name}-cuda{addon.cuda}-sm{gpu.generation}:",
             source.install_command(),
         )

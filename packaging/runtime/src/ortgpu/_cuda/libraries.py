@@ -123,7 +123,7 @@ def _missing(addon: Manifest, missing: list[Library]) -> ProviderError:
             return ProviderError(
                 "no-libraries",
                 f"{cause} This machine has CUDA {other}'s, in {os.path.dirname(found.path)}.",
-                f"Either run `{wheels}`, or install ortgpu-cuda{other}:",
+                f"Either run `{wheels}`, or install {base().name}-cuda{other}:",
                 install_command(f"cuda{other}"),
             )
     return ProviderError("no-libraries", cause, "Install NVIDIA's wheels:", wheels)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from .._core import api, check_core, core, own, take_text
 from .._errors import CORE_ERRORS, ProviderError
 from .._fields import device_id, switch
-from .._loader import loaded_path
-from .._manifest import Manifest
+from .._loader import Library, loaded_path
+from .._manifest import Manifest, addons, base
 from .._native import OUT, Handle
 from .._options import SessionOptions
 from .._shell import ortgpu_command, pip_install
@@ -36,7 +36,7 @@ def check() -> None:
 def start(options: dict[str, str], settings: SessionOptions) -> tuple[Handle, dict[str, str]]:
     activate(device_id(options))
     handle = settings._build()
-    return handle, _append(handle, options)
+    return handle, append(handle, options)
 
 
 @cache
@@ -46,18 +46,24 @@ def activate(device: int) -> None:
         choice.check_gpu(_active, driver.gpus(), device)
         return
     addon = _choose_or_install(device)
-    library = core(addon).library
-    _check_bridge(addon, library.manifest)
-    if not library.look_in(addon.folder):
-        raise ProviderError(
-            "restart", f"{addon.name} was installed after this process loaded its core.", "Restart Python."
-        )
+    show_core(addon)
     if os.environ.get("ORTGPU_RECORDING"):
         from .recorder import Recorder
 
         _recorder = Recorder(addon)
     libraries.load(addon, but="cufft" if _recorder else "")
     _active = addon
+
+
+def show_core(addon: Manifest) -> Library:
+    """Have the core look for providers in this add-on's folder."""
+    library = core(addon).library
+    _check_bridge(addon)
+    if not library.look_in(addon.folder):
+        raise ProviderError(
+            "restart", f"{addon.name} was installed after this process loaded its core.", "Restart Python."
+        )
+    return library
 
 
 def loaded(model: str | bytes) -> Callable[[Mapping[str, Handle]], None] | None:
@@ -131,10 +137,10 @@ def _not_started(error: Exception) -> ProviderError:
     )
 
 
-def _check_bridge(addon: Manifest, holder: Manifest) -> None:
+def _check_bridge(addon: Manifest) -> None:
     """A provider binds to the first bridge in the process, and would crash in another core's."""
     bridge = loaded_path(addon.roles["bridge"])
-    ours = {os.path.realpath(each.folder) for each in (addon, holder)}
+    ours = {os.path.realpath(each.folder) for each in (base(), *addons()[0])}
     if bridge and os.path.dirname(bridge) not in ours:
         raise ProviderError(
             "foreign-bridge",
@@ -144,7 +150,7 @@ def _check_bridge(addon: Manifest, holder: Manifest) -> None:
         )
 
 
-def _append(handle: Handle, options: dict[str, str]) -> dict[str, str]:
+def append(handle: Handle, options: dict[str, str]) -> dict[str, str]:
     try:
         cuda = own("CUDAProviderOptions", api.CreateCUDAProviderOptions(OUT))
         api.UpdateCUDAProviderOptions(cuda, list(options), list(options.values()), len(options))

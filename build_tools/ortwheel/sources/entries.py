@@ -1,0 +1,113 @@
+"""The files of a folder or of an archive, whose kind is told from its first bytes.
+
+Nothing is written under a name that an archive gives. One that reaches outside is refused all the same.
+"""
+
+import lzma
+import os
+import posixpath
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO, NamedTuple
+
+import zstandard
+
+from ..errors import FetchError
+
+SIZE_LIMIT = 4 << 30
+"""For all that an archive holds. Upstream's largest unpack to under 1 GiB."""
+COUNT_LIMIT = 100_000
+HINT = "Give a wheel, a .tgz, .zip, .nupkg or .conda of ONNX Runtime, or a folder that holds its libraries."
+DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zstandard.ZstdError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    UnicodeError,
+    # How zipfile refuses encryption and unknown methods.
+    RuntimeError,
+)
+
+
+class Entry(NamedTuple):
+    path: str
+    size: int
+    open: Callable[[], IO[bytes] | None] | None
+    """None for all but a plain file. It works only until the next entry is asked for."""
+    link: str | None = None
+    """Where a link leads, from the archive's top."""
+
+
+def of_folder(folder: Path) -> Iterator[Entry]:
+    """Links to files are followed: an installed library is often one."""
+    for parent, children, names in os.walk(folder):
+        children[:] = sorted(each for each in children if not each.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names)):
+            if path.is_file():
+                yield Entry(path.relative_to(folder).as_posix(), path.stat().st_size, partial(_open, path))
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def of_archive(path: Path, label: str) -> Iterator[Entry]:
+    """The whole listing is checked before the first entry is given."""
+    total = 0
+    for count, entry in enumerate(_entries(path)):
+        total += entry.size
+        if total > SIZE_LIMIT or count > COUNT_LIMIT:
+            raise FetchError(f"{label} unpacks to more than {SIZE_LIMIT} bytes or {COUNT_LIMIT} files", HINT)
+        if _leaves(entry.path):
+            raise FetchError(f"{label} has a path that leaves its folder: {entry.path!r}", HINT)
+        if entry.link is not None and _leaves(posixpath.normpath(entry.link)):
+            raise FetchError(f"{label} has a link that leaves its folder: {entry.path!r}", HINT)
+    return _entries(path)
+
+
+def _leaves(name: str) -> bool:
+    path = PureWindowsPath(name)
+    return bool(path.anchor) or ".." in path.parts
+
+
+def _entries(path: Path) -> Iterator[Entry]:
+    with path.open("rb") as file:
+        head = file.read(4)
+        file.seek(0)
+        if head.startswith(b"PK"):
+            yield from _zip(file)
+        else:
+            yield from _tar(file, zstd=head == b"\x28\xb5\x2f\xfd")
+
+
+def _zip(file: IO[bytes]) -> Iterator[Entry]:
+    with zipfile.ZipFile(file) as archive:
+        is_conda = "metadata.json" in archive.namelist()
+        for entry in archive.infolist():
+            name = entry.filename.replace("\\", "/")
+            if is_conda and name.endswith(".tar.zst"):
+                yield from _tar(archive.open(entry), zstd=True)
+            elif stat.S_ISLNK(entry.external_attr >> 16):
+                link = archive.open(entry).read(4096).decode(errors="replace")
+                yield Entry(name, entry.file_size, None, posixpath.join(posixpath.dirname(name), link))
+            else:
+                yield Entry(name, entry.file_size, None if entry.is_dir() else partial(archive.open, entry))
+
+
+def _tar(file: IO[bytes], *, zstd: bool) -> Iterator[Entry]:
+    stream = zstandard.ZstdDecompressor().stream_reader(file) if zstd else file
+    with tarfile.open(fileobj=stream, mode="r|*") as archive:
+        for entry in archive:
+            name = entry.name.removeprefix("./")
+            if entry.issym() or entry.islnk():
+                start = posixpath.dirname(name) if entry.issym() else ""
+                yield Entry(name, 0, None, posixpath.join(start, entry.linkname))
+            else:
+                yield Entry(name, entry.size, partial(archive.extractfile, entry) if entry.isfile() else None)
