@@ -1,13 +1,15 @@
 import argparse
 from pathlib import Path
 
-from .. import catalog, compiled, plan
+from .. import catalog, compiled
 from ..errors import UsageError
+from ..extension import repair_extension
 from . import options
+from .verify import EXTENSION, extension_verifier
 
 
 def add(commands: options.Commands) -> None:
-    parents = [options.IDENTITY, options.NETWORK, options.PROOF]
+    parents = [options.IDENTITY, options.NETWORK, options.PROOF, EXTENSION]
     parser = commands.add_parser(
         "repair", parents=parents, help="finish and verify a wheel compiled elsewhere"
     )
@@ -19,20 +21,26 @@ def add(commands: options.Commands) -> None:
         help="the platform that it must be for (default: its tag's)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the wheel goes")
-    parser.set_defaults(command=run)
+    for flag in ("--source", "--without"):
+        parser.add_argument(flag, action="append", default=[], help="as it was given to fetch")
+    for flag in ("--runtime-version", "--nuget-feed"):
+        parser.add_argument(flag, help="as it was given to fetch")
+    parser.set_defaults(command=run, cuda=["none"], gpu=[], profile=[])
 
 
 def run(args: argparse.Namespace) -> None:
     known = catalog.load(args.pins)
-    target = compiled.target_of(args.wheel, known)
-    request = plan.Request(
-        [args.expected or target], ["none"], args.addon_source, name=args.name, version=args.wheel_version
-    )
-    plans = plan.make(request, known, catalog.host())
+    extension = extension_verifier(args)
+    target = (compiled.target_of_extension if extension else compiled.target_of)(args.wheel, known)
+    args.target = [args.expected or target]
+    plans = [each for each in options.plans(args) if each.is_base]
     if [each.target.name for each in plans] != [target]:
         raise UsageError(
             f"{args.wheel.name} was compiled for {target}, not {args.expected}",
             "Leave --target out, or give that target's wheel.",
         )
-    args.out.mkdir(parents=True, exist_ok=True)
-    options.pipeline(args).build(plans[0], None, args.wheel)
+    if extension:
+        repair_extension(args.wheel, plans[0], extension, args.out)
+    else:
+        args.out.mkdir(parents=True, exist_ok=True)
+        options.pipeline(args).build(plans[0], None, args.wheel)

@@ -1,5 +1,7 @@
-"""For a team's own C or C++ extension: a prefix to compile against, and the repair of its wheel."""
+"""For a team's own C or C++ extension: a prefix to compile against, and its wheel's repair and checks."""
 
 from .prefix import install_prefix
+from .repair import repair_extension
+from .verifier import ExtensionVerifier
 
-__all__ = ["install_prefix"]
+__all__ = ["ExtensionVerifier", "install_prefix", "repair_extension"]

@@ -55,7 +55,10 @@ def install_prefix(plan: Plan, fetcher: Fetcher, folder: Path) -> Path:
 
 
 def licences(fetched: Mapping[str, Path]) -> dict[str, Path]:
-    return {"onnxruntime/LICENSE": fetched["license"], "onnxruntime/ThirdPartyNotices.txt": fetched["notices"]}
+    return {
+        "onnxruntime/LICENSE": fetched["license"],
+        "onnxruntime/ThirdPartyNotices.txt": fetched["notices"],
+    }
 
 
 def _link(core: Path, link: Path) -> None:
