@@ -1,5 +1,87 @@
+import argparse
+from pathlib import Path
+
+from .. import catalog
+from ..errors import UsageError, unknown
+from ..plan import words
+from ..release import Destinations, publish, rules, sizes, wheels
+from ..release.repository import Repository
+from ..release.static import StaticIndex
 from . import options
+
+DESTINATION = options.Parser(add_help=False)
+DESTINATION.add_argument("--repository-url", metavar="URL", help="upload there, with twine")
+DESTINATION.add_argument(
+    "--index-url", metavar="URL", help="where pip reads that repository (default: its simple/ page)"
+)
+DESTINATION.add_argument("--static-index", type=Path, metavar="DIR", help="add the wheels to an index there")
+DESTINATION.add_argument(
+    "--size-limit", metavar="SIZE", help=f"the repository's largest file (default: {sizes.DEFAULT_LIMIT})"
+)
+DESTINATION.add_argument("--dry-run", action="store_true", help="check everything, and publish nothing")
 
 
 def add(commands: options.Commands) -> None:
-    pass
+    parents = [options.CHOICE, options.OUT, options.NETWORK, options.PROOF, DESTINATION]
+    summary = "build, verify and publish a set of wheels"
+    parser = commands.add_parser(
+        "release", parents=parents, help=summary, description=f"{summary}. Here --target defaults to all."
+    )
+    parser.set_defaults(command=run_release)
+
+    parser = commands.add_parser(
+        "publish", parents=[options.CONFIG, DESTINATION], help="publish a folder that `build` filled"
+    )
+    parser.add_argument("out", nargs="?", type=Path, metavar="FOLDER", help="default: wheelhouse")
+    parser.add_argument(
+        "--target", action="append", default=[], metavar="NAME", help="a platform to publish (default: all)"
+    )
+    parser.add_argument("--name", help="refuse a base wheel of another name")
+    parser.add_argument("--wheel-version", metavar="V", help="refuse wheels of another version")
+    parser.set_defaults(command=run_publish, offline=False)
+
+
+def run_release(args: argparse.Namespace) -> None:
+    # First, so that a mistyped address does not cost a build.
+    destinations = _destinations(args)
+    args.target = args.target or ["all"]
+    plans = options.plans(args)
+    options.pipeline(args).run(plans)
+    built = wheels.read(options.out(args), [plan.filename for plan in plans])
+    publish(rules.choose(built, {plan.target.name for plan in plans}), destinations, args.dry_run)
+
+
+def run_publish(args: argparse.Namespace) -> None:
+    destinations, targets = _destinations(args), _targets(args.target)
+    found = wheels.read(options.out(args))
+    publish(rules.choose(found, targets, args.name, args.wheel_version), destinations, args.dry_run)
+
+
+def _targets(values: list[str]) -> set[str]:
+    known, names = catalog.load().targets, words(values) or ["all"]
+    for name in names:
+        if name != "all" and name not in known:
+            raise unknown("target", name, [*known, "all"])
+    return set(known if "all" in names else names)
+
+
+def _destinations(args: argparse.Namespace) -> Destinations:
+    if not args.repository_url and not args.static_index:
+        raise UsageError(
+            "there is nowhere to publish to, and no index is a default",
+            "Give --repository-url URL, --static-index DIR, or both.",
+        )
+    if args.index_url and not args.repository_url:
+        raise UsageError("--index-url only says where a repository is read", "Give --repository-url too.")
+    limit, fetcher = sizes.parse(args.size_limit or sizes.DEFAULT_LIMIT), options.fetcher(args)
+    static = repository = None
+    if args.static_index:
+        if args.static_index.resolve() == options.out(args).resolve():
+            raise UsageError(
+                f"{args.static_index} is both the build's folder and the static index",
+                "Give --static-index a folder of its own.",
+            )
+        static = StaticIndex.at(args.static_index, fetcher.cache)
+    if args.repository_url:
+        repository = Repository.at(args.repository_url, args.index_url, fetcher)
+    return Destinations(static, repository, limit)
