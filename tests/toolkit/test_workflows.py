@@ -1,0 +1,114 @@
+"""The workflows cannot run here. They are linted and read, and the scripts that they call are run."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+import yaml
+
+from ortwheel import catalog, matrix
+from ortwheel.cache import Cache
+from ortwheel.fetch import Fetcher
+from support import wheels
+from support.wheels import ROOT
+
+SCRIPTS = sysconfig.get_path("scripts")
+FILES = sorted((ROOT / ".github" / "workflows").glob("*.yml"))
+WORKFLOWS = {path.stem: yaml.safe_load(path.read_text()) for path in FILES}
+JOBS = {f"{file}/{name}": job for file, each in WORKFLOWS.items() for name, job in each["jobs"].items()}
+ACTIONLINT = catalog.Archive(
+    name="actionlint",
+    registry="conda-forge",
+    project="actionlint",
+    version="1.7.12",
+    file="linux-64/actionlint-1.7.12-h8bc977c_0.conda",
+    size=2131192,
+    sha256="1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
+    members={
+        "program": catalog.Member(
+            "bin/actionlint", 6496904, "0aab8d3b74827d79766c1516a1d1d21b590565ee2a4f74ef902c7caec4daaeba"
+        )
+    },
+)
+
+
+def script(name, *arguments, path=SCRIPTS, **variables):
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(("GITHUB_", "TWINE_"))}
+    env = inherited | {"PATH": f"{path}{os.pathsep}{os.environ['PATH']}"} | variables
+    program = sys.executable if name.endswith(".py") else "bash"
+    return subprocess.run([program, ROOT / "ci" / name, *arguments], env=env, capture_output=True, text=True)
+
+
+@pytest.mark.skipif(catalog.host() != "linux-x86_64", reason="the pinned actionlint is for linux-x86_64")
+def test_actionlint_passes_them_and_can_fail(tmp_path):
+    program = tmp_path / "actionlint"
+    shutil.copyfile(Fetcher(Cache.default()).members(ACTIONLINT, ["program"])["program"], program)
+    program.chmod(0o755)
+    done = subprocess.run([program, *FILES], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+    broken = (ROOT / ".github/workflows/checks.yml").read_text().replace("needs: build", "needs: built")
+    done = subprocess.run([program, "-"], input=broken, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 1 and "built" in done.stdout
+
+
+def test_steps_only_call_ci_scripts_and_githubs_own_actions():
+    for step in (step for job in JOBS.values() for step in job.get("steps", [])):
+        if "uses" in step:
+            assert step["uses"].startswith("actions/")
+            assert "checkout" not in step["uses"] or step["with"]["persist-credentials"] is False
+            continue
+        assert re.fullmatch(r'bash ci/[\w ./"$-]+', step["run"])
+        assert all((ROOT / name).is_file() for name in re.findall(r"ci/\S+", step["run"]))
+        for session in re.findall(r"nox -s (\w+)", step["run"]):
+            assert f"def {session}(" in (ROOT / "noxfile.py").read_text()
+
+
+def test_only_publishing_may_do_more_than_read():
+    assert all(each["permissions"] in ({}, {"contents": "read"}) for each in WORKFLOWS.values())
+    granted = {(name, *each) for name, job in JOBS.items() for each in job.get("permissions", {}).items()}
+    assert {each for each in granted if each[2] != "read"} == {("release/publish", "id-token", "write")}
+    assert [name for name, job in JOBS.items() if "secrets" in str(job)] == ["release/publish"]
+
+
+def test_one_build_is_verified_and_published():
+    def using(action):
+        return {name for name, job in JOBS.items() if action in str(job)}
+
+    assert using("upload-artifact") == {"checks/build"}
+    assert using("download-artifact") == {"checks/verify", "checks/gpu", "release/publish"}
+    assert JOBS["release/publish"]["needs"] == "checks"
+    assert JOBS["release/checks"]["uses"] == JOBS["pull-request/checks"]["uses"]
+
+
+def test_the_matrix_has_what_the_jobs_read(tmp_path):
+    assert script("matrix.sh", GITHUB_OUTPUT=str(tmp_path / "output")).returncode == 0
+    name, _, value = (tmp_path / "output").read_text().partition("=")
+    assert (name, json.loads(value)) == ("matrix", matrix.jobs(catalog.load()))
+    read = set(re.findall(r"\{\{ matrix\.(\w+)", str(JOBS)))
+    assert all(job.keys() == read for job in json.loads(value)["include"])
+
+
+def test_the_release_script_passes_on_the_tag_and_no_empty_secret(tmp_path):
+    (tmp_path / "ortwheel").write_text('#!/bin/sh\necho "$* ${TWINE_PASSWORD-unset}"\n')
+    (tmp_path / "ortwheel").chmod(0o755)
+    tag = {"path": tmp_path, "GITHUB_REF_TYPE": "tag", "GITHUB_REF_NAME": "v1.2", "INDEX_URL": ""}
+    assert "--require-emulators --wheel-version 1.2" in script("release.sh", "build", **tag).stdout
+    done = script("release.sh", "publish", REPOSITORY_URL="there", TWINE_PASSWORD="", **tag)
+    assert done.stdout == "publish wheelhouse --wheel-version 1.2 --repository-url there unset\n"
+    done = script("release.sh", "publish", REPOSITORY_URL="", **tag)
+    assert done.returncode and "set the repository variable" in done.stderr
+
+
+def test_a_native_runner_proves_its_own_target_only():
+    folder = wheels.base(catalog.host()).parent
+    done = script("native.py", catalog.host(), "--wheelhouse", folder)
+    assert done.returncode == 0 and "verified: run natively" in done.stdout, done.stderr
+    other = next(name for name in catalog.load().targets if name != catalog.host())
+    done = script("native.py", other, "--wheelhouse", folder)
+    assert done.returncode == 2 and f"can't prove {other}" in done.stderr
