@@ -1,16 +1,22 @@
-"""A cold `nox -s build`, the same again, and their memory."""
+"""A cold `nox -s build`, the same again, their memory, and what a base wheel downloads."""
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
+from ortwheel import catalog, plan
+from ortwheel.cache import Cache
+from ortwheel.fetch import Fetcher
 from support.wheels import ROOT
 
 from .results import Result
@@ -46,6 +52,23 @@ def nox_build(folder: Path, *flags: str) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 2**20
 
 
+def download() -> Result:
+    """Counted as read from the sockets, so with the index's page and all HTTP headers."""
+    [base] = plan.make(plan.Request(cuda=["none"]), catalog.load(), catalog.host())
+    received, read = [], socket.SocketIO.readinto
+
+    def counting(self: socket.SocketIO, buffer: bytearray) -> int | None:
+        received.append(read(self, buffer) or 0)
+        return received[-1]
+
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(socket.SocketIO, "readinto", counting):
+        Fetcher(Cache(Path(folder))).members(base.archive, base.roles)
+    with zipfile.ZipFile(Fetcher(Cache.default()).archive(base.archive)) as whole:
+        used = sum(whole.getinfo(base.archive.members[role].path).compress_size for role in base.roles)
+    name = "download for --cuda none, against the zipped members used"
+    return Result(name, "MB", [sum(received) / 1e6], [used / 1e6], 1.1)
+
+
 def measure() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         cold, peak = nox_build(Path(folder))
@@ -55,3 +78,4 @@ def measure() -> Iterator[Result]:
     yield Result("rebuild, against a cold build", "s", [again], [cold], 0.05)
     yield Result("peak memory, against 1 GiB", "MiB", [peak], [1024], 1)
     yield Result("the same, for --target all", "MiB", [peak_of_all], [1024], 1)
+    yield download()
