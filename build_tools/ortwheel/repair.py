@@ -32,7 +32,7 @@ def _auditwheel(wheel: Path, out: Path, needs: Sequence[str] = ()) -> Path:
     # No patcher: the binaries need nothing grafted, and a patched one would not be upstream's any more.
     flags = ["--plat", "auto", "--patcher", "none"]
     flags += [f"--exclude={pattern}" for pattern in (*NVIDIA_ELF, *needs)]
-    _tool("ortwheel.lean_auditwheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
+    run_tool("ortwheel.lean_auditwheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
     return next(out.glob("*.whl"))
 
 
@@ -45,20 +45,20 @@ def _delvewheel(wheel: Path, out: Path, needs: Sequence[str] = ()) -> Path:
         "--exclude",
         os.pathsep.join([*NOT_VENDORED_PE, *needs]),
     ]
-    _tool("delvewheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
+    run_tool("delvewheel", ["repair", *flags, "--wheel-dir", out, wheel], out)
     return next(out.glob("*.whl"))
 
 
 def _repairwheel(wheel: Path, out: Path, needs: Sequence[str] = ()) -> Path:
     """delocate, in a form that needs no Mac. It signs again whatever it changes."""
-    _tool("repairwheel", ["--no-sys-paths", "--output-dir", out, wheel], out)
+    run_tool("repairwheel", ["--no-sys-paths", "--output-dir", out, wheel], out)
     return next(out.glob("*.whl"))
 
 
-def _tool(module: str, arguments: list[str | Path], out: Path) -> None:
+def run_tool(module: str, arguments: list[str | Path], out: Path, **variables: str) -> None:
     # The tools unpack the wheel; under the work folder, even a killed one leaves nothing behind.
     scratch = dict.fromkeys(("TMPDIR", "TEMP"), str(out.parent))
-    run(module, [sys.executable, "-m", module, *arguments], env=scratch, cwd=out.parent)
+    run(module, [sys.executable, "-m", module, *arguments], env=scratch | variables, cwd=out.parent)
 
 
 _ADAPTERS: dict[str, Callable[[Path, Path, Sequence[str]], Path]] = {

@@ -50,6 +50,7 @@ SETTINGS = {
     "out": Setting("out", _path),
     "addon-source": Setting("addon_source", _text),
     "repository-url": Setting("repository_url", _text),
+    "index-url": Setting("index_url", _text),
     "static-index": Setting("static_index", _path),
     "size-limit": Setting("size_limit", _text),
 }
@@ -137,6 +138,6 @@ def _values(table: dict[str, Any], path: Path) -> Iterator[tuple[str, object]]:
         items = value if setting.many and isinstance(value, list) else [value]
         if not all(type(item) in (str, int) and str(item).strip() for item in items):
             kind = "a list of texts" if setting.many else "a text"
-            raise UsageError(f"{path}: {key} must be {kind}, and not empty", "See docs/settings.md.")
+            raise UsageError(f"{path}: {key} must be {kind}, and not empty", "See docs/building.md.")
         converted = [setting.convert(str(item).strip(), path.parent) for item in items]
         yield setting.argument, converted if setting.many else converted[0]

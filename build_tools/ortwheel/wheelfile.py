@@ -11,7 +11,7 @@ import shutil
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -38,6 +38,11 @@ def read(path: Path) -> Iterator[Contents]:
         }
 
 
+def programs(path: Path) -> set[str]:
+    with zipfile.ZipFile(path) as archive:
+        return {entry.filename for entry in archive.infolist() if entry.external_attr >> 16 & 0o111}
+
+
 def _extract(archive: zipfile.ZipFile, name: str) -> bytes:
     """In pieces, since `ZipFile.read` holds a compressed file in memory three times over."""
     buffer = io.BytesIO()
@@ -46,7 +51,7 @@ def _extract(archive: zipfile.ZipFile, name: str) -> bytes:
     return buffer.getvalue()
 
 
-def write(path: Path, contents: Contents, *, compress: bool) -> Path:
+def write(path: Path, contents: Contents, *, compress: bool, programs: Container[str] = ()) -> Path:
     """Write the files in a fixed order, with a fresh RECORD."""
     dist_info = next(name for name in contents if name.endswith(".dist-info/WHEEL")).removesuffix("WHEEL")
     record_name = f"{dist_info}RECORD"
@@ -59,7 +64,7 @@ def write(path: Path, contents: Contents, *, compress: bool) -> Path:
             data = contents[name]()
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
             rows.writerow([name, f"sha256={digest}", len(data)])
-            directory.append(_add(file, name, data, compress))
+            directory.append(_add(file, name, data, compress, 0o111 if name in programs else 0))
             del data
         rows.writerow([record_name, "", ""])
         directory.append(_add(file, record_name, record.getvalue().encode(), compress))
@@ -69,7 +74,7 @@ def write(path: Path, contents: Contents, *, compress: bool) -> Path:
     return path
 
 
-def _add(file: BinaryIO, name: str, data: bytes, compress: bool) -> bytes:
+def _add(file: BinaryIO, name: str, data: bytes, compress: bool, execute: int = 0) -> bytes:
     """Write one file, and return its entry for the central directory."""
     body = deflate.deflate_compress(data, LEVEL) if compress and data else data
     method = zipfile.ZIP_STORED if body is data else zipfile.ZIP_DEFLATED
@@ -78,5 +83,5 @@ def _add(file: BinaryIO, name: str, data: bytes, compress: bool) -> bytes:
     shared = struct.pack("<5H3I2H", 20, _UTF8_NAMES, method, *_EPOCH, zlib.crc32(data), *sizes)
     file.write(b"PK\3\4" + shared + encoded)
     file.write(body)
-    placement = struct.pack("<3H2I", 0, 0, 0, _FILE_MODE << 16, offset)
+    placement = struct.pack("<3H2I", 0, 0, 0, (_FILE_MODE | execute) << 16, offset)
     return b"PK\1\2" + struct.pack("<H", _MADE_ON_UNIX) + shared + placement + encoded

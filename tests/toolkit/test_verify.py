@@ -7,6 +7,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
 
 from ortwheel import catalog, cli, verify
 from ortwheel.cache import Cache
@@ -316,7 +318,7 @@ def test_manifest_that_is_out_of_date(base, addon, fails):
 
 @pytest.mark.parametrize("data", [b"{", b"[]", b"{}", b"[" * 100_000], ids=["cut", "list", "empty", "deep"])
 def test_unreadable_manifest(addon, fails, data):
-    also = ["contents", "dependencies"]
+    also = ["contents", "dependencies", "sbom"]
     fails(addon, {f"{ADDON}/manifest.json": data}, "manifest", "the manifest can't be read", also)
 
 
@@ -459,3 +461,40 @@ def test_wheel_under_a_name_that_is_no_wheels(addon, tmp_path, command):
 def test_member_with_a_bad_path(addon, tmp_path, command, name, reason):
     path = tamper.copy(addon, tmp_path, {name: b""})
     assert_one_message(command(path), path, reason)
+
+
+def test_the_sbom_is_cyclonedx_and_names_each_binarys_source(base):
+    text = tamper.read(base, ".dist-info/sboms/ortwheel.cdx.json").decode()
+    assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
+    rows = {row["name"]: row for row in json.loads(text)["components"]}
+    pin = catalog.load().archives["cuda13-linux-x86_64"]
+    assert rows.keys() == {BINDING, CORE, "ortgpu/libs/libonnxruntime_providers_shared.so"}
+    assert rows[CORE]["hashes"][0]["content"] == pin.members["core"].sha256
+    [source] = rows[CORE]["pedigree"]["ancestors"]
+    assert (source["name"], source["hashes"][0]["content"]) == (pin.file, pin.sha256)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda rows: rows[:-1], "is not listed"),
+        (lambda rows: [*rows, rows[0] | {"name": "other.so"}], "other.so is listed but absent"),
+        (lambda rows: [row | {"hashes": rows[0]["hashes"]} for row in rows], "has another hash"),
+        (lambda rows: [row | {"pedigree": {}} for row in rows], "has no source"),
+        (None, "is missing"),
+    ],
+)
+def test_sbom(base, fails, change, reason):
+    document = json.loads(tamper.read(base, ".cdx.json"))
+    content = change and json.dumps(document | {"components": change(document["components"])}).encode()
+    fails(base, {tamper.member(base, ".cdx.json"): content}, "sbom", reason)
+
+
+def test_a_wheel_from_before_sboms_and_sources_still_verifies(base, tmp_path):
+    manifest = json.loads(tamper.read(base, "/manifest.json"))
+    older = {key: value for key, value in manifest.items() if key not in ("sbom", "sourced", "cut")}
+    changes = {
+        tamper.member(base, ".cdx.json"): None,
+        "ortgpu/libs/manifest.json": json.dumps(older).encode(),
+    }
+    assert check(tamper.copy(base, tmp_path, changes)).verified

@@ -11,13 +11,14 @@ from .. import catalog, gpus, plan, profile
 from ..cache import Cache
 from ..errors import UsageError
 from ..fetch import Fetcher
+from ..fetch.redact import redact
 from ..pipeline import Pipeline
 from ..verify import Verifier
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UsageError(message, f"See `{self.prog} --help`.")
+        raise UsageError(redact(message), f"See `{self.prog} --help`.")
 
 
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"

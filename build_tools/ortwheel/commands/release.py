@@ -45,10 +45,10 @@ def run_release(args: argparse.Namespace) -> None:
     # First, so that a mistyped address does not cost a build.
     destinations = _destinations(args)
     args.target = args.target or ["all"]
-    plans = options.plans(args)
+    targets, plans = _targets(args.target), options.plans(args)
     options.pipeline(args).run(plans)
     built = wheels.read(options.out(args), [plan.filename for plan in plans])
-    publish(rules.choose(built, {plan.target.name for plan in plans}), destinations, args.dry_run)
+    publish(rules.choose(built, targets), destinations, args.dry_run)
 
 
 def run_publish(args: argparse.Namespace) -> None:

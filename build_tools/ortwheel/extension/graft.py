@@ -6,16 +6,12 @@ of a name came first, so under the usual name the extension could get another pa
 
 import os
 import re
-import shutil
-import sys
-import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
 from .. import files
 from ..errors import ToolError, UsageError
-from ..process import run
-from ..repair import NOT_VENDORED_PE, NVIDIA_ELF
+from ..repair import NOT_VENDORED_PE, NVIDIA_ELF, run_tool
 from ..verify.policy import POLICY
 from ..wheelfile import read
 
@@ -37,8 +33,6 @@ def graft(wheel: Path, core: Path, binary_format: str, out: Path) -> Path:
 
 
 def _auditwheel(wheel: Path, core: Path, out: Path) -> None:
-    if not shutil.which("patchelf") and not shutil.which("patchelf", path=sysconfig.get_path("scripts")):
-        raise UsageError("repairing a Linux extension needs patchelf", "Run `pip install patchelf`.")
     flags = ["--plat", "auto", *(f"--exclude={pattern}" for pattern in (*NVIDIA_ELF, *NVIDIA))]
     _tool("ortwheel.lean_auditwheel", ["repair", *flags, "--wheel-dir", out, wheel], core)
     # auditwheel follows the extension's own RPATH first, and names a copy after the hash of what it found.
@@ -63,10 +57,14 @@ def _repairwheel(wheel: Path, core: Path, out: Path) -> None:
 
 
 def _tool(module: str, arguments: list[str | Path], core: Path) -> None:
-    search, work = "AUDITWHEEL_LD_LIBRARY_PATH", core.parent.parent
-    env = dict.fromkeys(("TMPDIR", "TEMP"), str(work))
-    env[search] = os.pathsep.join(filter(None, [str(core.parent), os.environ.get(search)]))
-    run(module, [sys.executable, "-m", module, *arguments], env=env)
+    search = "AUDITWHEEL_LD_LIBRARY_PATH"
+    folders = [str(core.parent), *os.environ.get(search, "").split(os.pathsep)]
+    run_tool(
+        module,
+        arguments,
+        core.parent,
+        **{search: os.pathsep.join(map(os.path.abspath, filter(None, folders)))},
+    )
 
 
 _ADAPTERS: dict[str, Callable[[Path, Path, Path], None]] = {

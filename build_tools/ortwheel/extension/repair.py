@@ -13,7 +13,7 @@ from ..verify.extension_checks import ExtensionWheel, cores, open_extension
 from ..verify.report import Failed
 from .graft import graft
 from .prefix import licences
-from .seal import keep_executables, seal
+from .seal import seal
 from .verifier import ExtensionVerifier
 
 
@@ -29,8 +29,7 @@ def repair_extension(compiled: Path, plan: Plan, verifier: ExtensionVerifier, ou
         say(f"repairing {compiled.name}")
         repaired = graft(compiled.absolute(), core, target.binary_format, work / "repaired")
         bill = _sbom(original, open_extension(repaired, work / "grafted", catalog.load()), plan)
-        wheel = seal(repaired, target.platform, licences(fetched), bill, work / "sealed")
-        keep_executables(compiled, wheel)
+        wheel = seal(compiled, repaired, target.platform, licences(fetched), bill, work / "sealed")
         report = verifier.verify(wheel)
         say(report.table())
         if not report.verified:

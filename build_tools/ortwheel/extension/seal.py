@@ -1,7 +1,6 @@
 """Finishes a team's repaired wheel: the runtime's licences, one honest tag, and fixed bytes."""
 
 import re
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,10 +8,10 @@ from packaging.tags import parse_tag
 
 from .. import sbom, wheelfile
 
-_EXECUTABLE = 0o111 << 16
 
-
-def seal(repaired: Path, oldest: str, licences: Mapping[str, Path], bill: bytes, out: Path) -> Path:
+def seal(
+    original: Path, repaired: Path, oldest: str, licences: Mapping[str, Path], bill: bytes, out: Path
+) -> Path:
     """`oldest` is the core's own platform tag."""
     start, _, platforms = repaired.stem.rpartition("-")
     numbered = [each for each in platforms.split(".") if _release(each)]
@@ -27,17 +26,9 @@ def seal(repaired: Path, oldest: str, licences: Mapping[str, Path], bill: bytes,
         final[f"{info}{sbom.PATH}"] = lambda: bill
         final[f"{info}WHEEL"] = lambda: _retagged(contents[f"{info}WHEEL"](), tags)
         final[f"{info}METADATA"] = lambda: _declaring(contents[f"{info}METADATA"](), licences)
-        return wheelfile.write(out / f"{start}-{platform}.whl", final, compress=True)
-
-
-def keep_executables(original: Path, sealed: Path) -> None:
-    """A team's wheel may hold programs, and `wheelfile` writes every file as plain data."""
-    with zipfile.ZipFile(original) as source, zipfile.ZipFile(sealed, "a") as archive:
-        programs = {entry.filename for entry in source.infolist() if entry.external_attr & _EXECUTABLE}
-        for entry in archive.infolist():
-            entry.external_attr |= _EXECUTABLE if entry.filename in programs else 0
-        # Setting the comment is what makes zipfile write its directory again.
-        archive.comment = b""
+        return wheelfile.write(
+            out / f"{start}-{platform}.whl", final, compress=True, programs=wheelfile.programs(original)
+        )
 
 
 def _release(platform: str) -> tuple[int, ...]:

@@ -13,7 +13,7 @@ from ..errors import ToolError, UsageError, VerifyError
 from ..fetch import Fetcher
 from ..fetch.requirements import PIP
 from ..process import Command, run
-from ..verify import _attempt, _unsound, emulation
+from ..verify import attempt, emulation, unsound
 from ..verify.environment import Environment
 from ..verify.extension_checks import ExtensionWheel, inspections, open_extension
 from ..verify.report import FAILED, PASSED, Failed, NotRun, Report
@@ -48,9 +48,9 @@ class ExtensionVerifier:
         digest = files.sha256(path)
         with self.fetcher.cache.workspace(digest[::-1]) as work:
             wheel = open_extension(path, work / "wheel", catalog.load())
-            checks = [_attempt(name, partial(check, wheel)) for name, check in inspections(wheel).items()]
+            checks = [attempt(name, partial(check, wheel)) for name, check in inspections(wheel).items()]
             sound = all(check.status != FAILED for check in checks)
-            ran = _attempt("run", partial(self._run, wheel, work) if sound else _unsound)
+            ran = attempt("run", partial(self._run, wheel, work) if sound else unsound)
         proof, minimum = "none", "inspected"
         if sound:
             home = wheel.target.name == catalog.host()

@@ -56,10 +56,10 @@ class Verifier:
         with self.fetcher.cache.workspace(digest[::-1]) as work:
             wheel = unpack(path.absolute(), work / "wheel", catalog.load())
             inspections = INSPECTIONS | (BASE_INSPECTIONS if wheel.is_base else {})
-            checks = [_attempt(name, partial(check, wheel)) for name, check in inspections.items()]
+            checks = [attempt(name, partial(check, wheel)) for name, check in inspections.items()]
             if wheel.cut:
                 against = cut_checks.Comparison(wheel, self.fetcher)
-                checks += [_attempt("cut-kernels", against.kernels), _attempt("cut-host", against.host)]
+                checks += [attempt("cut-kernels", against.kernels), attempt("cut-host", against.host)]
             sound = all(check.status == PASSED for check in checks)
 
             runs = Runs(
@@ -70,7 +70,7 @@ class Verifier:
                 trials["run-on-gpu"] = runs.on_gpu
             elif self.provider:
                 trials["run-on-gpu"] = partial(runs.on_provider, self.provider)
-            checks += [_attempt(name, trial if sound else _unsound) for name, trial in trials.items()]
+            checks += [attempt(name, trial if sound else unsound) for name, trial in trials.items()]
 
             proof = max(["inspected", *runs.proofs], key=list(PROOFS).index) if sound else "none"
             manifest, minimum = None, "inspected"
@@ -80,12 +80,10 @@ class Verifier:
 
     def _verify_alias(self, path: Path, digest: str, neighbours: Sequence[Path]) -> Report:
         alias = alias_checks.Alias(path)
-        checks = [_attempt(check.__name__, check) for check in (alias.record, alias.metadata, alias.contents)]
+        checks = [attempt(check.__name__, check) for check in (alias.record, alias.metadata, alias.contents)]
         sound = all(check.status == PASSED for check in checks)
         with self.fetcher.cache.workspace(digest[::-1]) as work:
-            ran = _attempt(
-                "run", partial(alias.on_cpu, neighbours, work, self.fetcher) if sound else _unsound
-            )
+            ran = attempt("run", partial(alias.on_cpu, neighbours, work, self.fetcher) if sound else unsound)
         proof = "native" if ran.status == PASSED else "inspected" if sound else "none"
         return Report(path.name, path.stat().st_size, digest, proof, "native", (*checks, ran), None)
 
@@ -96,11 +94,11 @@ def _minimum_proof(wheel: Wheel) -> str:
     return wheel.target.minimum_proof["home" if wheel.target.name == catalog.host() else "away"]
 
 
-def _unsound() -> str:
+def unsound() -> str:
     raise NotRun("a wheel that fails inspection is not installed")
 
 
-def _attempt(name: str, check: Callable[[], str]) -> Check:
+def attempt(name: str, check: Callable[[], str]) -> Check:
     try:
         return Check(name, PASSED, check())
     except Failed as failure:
