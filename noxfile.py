@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -47,25 +48,30 @@ def cached_tools(session: nox.Session) -> Path:
     return folder
 
 
+def ortwheel(session: nox.Session, command: str) -> None:
+    """Not through `session.run`, which prints the arguments: an address among them may hold a password."""
+    install(session)
+    program = Path(session.bin, "ortwheel")
+    if status := subprocess.call([program, command, *session.posargs]):
+        session.error(f"ortwheel {command} ended with status {status}")
+
+
 @nox.session
 def fetch(session: nox.Session) -> None:
     """Fill the cache for a build with no network. Takes the flags of `ortwheel fetch`."""
-    install(session)
-    session.run("ortwheel", "fetch", *session.posargs)
+    ortwheel(session, "fetch")
 
 
 @nox.session
 def build(session: nox.Session) -> None:
     """Build and verify wheels. Takes the flags of `ortwheel build`."""
-    install(session)
-    session.run("ortwheel", "build", *session.posargs)
+    ortwheel(session, "build")
 
 
 @nox.session
 def release(session: nox.Session) -> None:
     """Build, verify and publish a set of wheels. Takes the flags of `ortwheel release`."""
-    install(session)
-    session.run("ortwheel", "release", *session.posargs)
+    ortwheel(session, "release")
 
 
 @nox.session

@@ -1,8 +1,6 @@
 """Moves the pins to another release of the runtime, once its archives are seen to hold what is needed."""
 
 import difflib
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -17,7 +15,6 @@ from . import catalog, files
 from .catalog import Archive, Catalog, Member, Target
 from .errors import FetchError
 from .fetch import Fetcher, locate
-from .fetch.http import NotFound
 from .settings import read_text
 from .sources import compose, remote
 from .sources.survey import Survey
@@ -81,7 +78,7 @@ class Updater:
         archive, found = self.pinned.archives[name], {}
         project, _, _, tags = parse_wheel_filename(archive.file)
         pinned = min(tags, key=str)
-        for link in _listed(archive, self.fetcher):
+        for link in locate.listed(archive, self.fetcher.client):
             try:
                 other, version, _, tags = parse_wheel_filename(link.filename)
             except InvalidWheelFilename:
@@ -165,9 +162,3 @@ def update(
             before.splitlines(True), after.splitlines(True), str(source), str(destination), n=1
         )
     )
-
-
-def _listed(archive: Archive, fetcher: Fetcher) -> Iterator[Link]:
-    for page in locate._pages(archive, fetcher.client):
-        with suppress(NotFound):
-            yield from locate._links(page, fetcher.client)

@@ -93,3 +93,9 @@ def test_a_mistake_is_named(text, message, tmp_path):
     with pytest.raises(errors.UsageError) as raised:
         built()
     assert message in errors.describe(raised.value)
+
+
+def test_a_mistyped_flag_does_not_print_its_password():
+    with pytest.raises(errors.UsageError) as raised:
+        parse("--sourse=https://me:hunter2@wheels.example/a.tgz")
+    assert "wheels.example" in str(raised.value) and "hunter2" not in str(raised.value)

@@ -270,6 +270,18 @@ def test_a_mirrors_file_is_held_to_its_hash_and_a_web_page_is_no_archive(cpu_onl
         assert plans("--source", f"{url}{start}/a", "--cuda", "none")[0].target.name == "linux-aarch64"
 
 
+def test_addresses_that_differ_only_in_their_query_are_different_files(cpu_only):
+    with Server() as mirror:
+        path, url = fresh(mirror)
+        mirror.script(
+            path, Reply(200, body=cpu_only.read_bytes()), Reply(200, body=tarred(release(LINUX, "core")))
+        )
+        made = [
+            plans("--source", f"{url}{path}?for={each}", "--cuda", "none")[0] for each in ("arm", "intel")
+        ]
+    assert [each.target.name for each in made] == ["linux-aarch64", "linux-x86_64"]
+
+
 def zip_link(target):
     entry = zipfile.ZipInfo("top/link")
     entry.external_attr = (stat.S_IFLNK | 0o777) << 16

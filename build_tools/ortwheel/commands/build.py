@@ -14,8 +14,10 @@ def add(commands: options.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    plans, pipeline = options.plans(args), options.pipeline(args)
-    witness = alias.witness(plans, catalog.host()) if args.alias_wheel else None
-    pipeline.run(plans)
-    if witness:
-        alias.build(witness, pipeline)
+    pipeline = options.pipeline(args)
+    with pipeline.fetcher.cache.in_use():
+        plans = options.plans(args)
+        witness = alias.witness(plans, catalog.host()) if args.alias_wheel else None
+        pipeline.run(plans)
+        if witness:
+            alias.build(witness, pipeline)

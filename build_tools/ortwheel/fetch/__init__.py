@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from .. import files
 from ..cache import Cache
-from ..catalog import Archive, Member
+from ..catalog import SOURCED, Archive, Member
 from ..console import say
 from ..errors import FetchError
 from .redact import redact
@@ -82,7 +82,7 @@ class Fetcher:
         return True
 
     def _locate(self, archive: Archive) -> str:
-        if archive.registry == "source":
+        if archive.registry == SOURCED:
             raise FetchError(
                 f"files of {archive.file} have left the cache since it was read",
                 "Run the command again, which reads it anew.",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from unearth import PackageFinder
@@ -38,6 +39,13 @@ def locate(archive: Archive, client: Client) -> str:
         f"{name} was not found" + "".join(f"\n  {line}" for line in tried),
         "\n".join(dict.fromkeys(filter(None, hints))),
     )
+
+
+def listed(archive: Archive, client: Client) -> Iterator[Link]:
+    """Every file in the places where this pin is looked for."""
+    for page in _pages(archive, client):
+        with suppress(NotFound):
+            yield from _links(page, client)
 
 
 def _pages(archive: Archive, client: Client) -> list[str]:

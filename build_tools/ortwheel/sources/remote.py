@@ -29,16 +29,16 @@ def of_address(address: str, fetcher: Fetcher, catalog: Catalog) -> Survey:
     url = urlsplit(address)
     plain = url._replace(fragment="").geturl()
     [expected, *_] = parse_qs(url.fragment).get("sha256", [""])
-    found = download(
-        f"{redact(plain)} {expected}", redact(plain), lambda: plain, fetcher, catalog, expected.lower()
-    )
+    # A query may say which file is meant, but a login does not.
+    key = expected or url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+    found = download(key, redact(plain), lambda: plain, fetcher, catalog, expected.lower())
     return replace(found, address=redact(plain))
 
 
 def download(
     key: str, label: str, locate: Callable[[], str], fetcher: Fetcher, catalog: Catalog, sha256: str = ""
 ) -> Survey:
-    cache, key = fetcher.cache, files.sha256_of(key)
+    cache, key = fetcher.cache, files.sha256_of(f"download {key}")
     if known := survey.recall(key, cache):
         return known
     if fetcher.offline:
