@@ -3,7 +3,7 @@
 import platform
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -124,8 +124,8 @@ class Catalog:
     targets: Mapping[str, Target]
     nvidia: Mapping[int, Mapping[str, str]]
     nvidia_mb: Mapping[int, Mapping[str, int]]
-    nvidia_optional: Mapping[int, Sequence[str]]
-    gpus: Mapping[str, int]
+    nvidia_optional: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    gpus: Mapping[str, int] = field(default_factory=dict)
 
 
 def load(pins_file: Path | None = None) -> Catalog:

@@ -11,12 +11,22 @@ from .console import megabytes, say
 from .cut import cut
 from .errors import FetchError, ToolError, VerifyError, combine
 from .fetch import Fetcher
+from .fetch.requirements import numpy_wheel
 from .pack import pack, seal
 from .plan import Plan
 from .repair import repair
 from .stage import stage, stage_headers
 from .verify import Verifier
 from .verify.report import Report
+
+
+def prefetch(plans: Sequence[Plan], fetcher: Fetcher) -> None:
+    """What an installed toolkit needs to make the wheels, and to run those for this machine."""
+    for plan in plans:
+        fetcher.members(plan.archive, plan.roles)
+        if plan.headers:
+            fetcher.members(plan.headers, plan.headers.members)
+    numpy_wheel(fetcher)
 
 
 def copy_headers(plan: Plan, fetcher: Fetcher, folder: Path) -> Path:

@@ -1,10 +1,10 @@
 import argparse
 from pathlib import Path
 
-from .. import prefetch
+from .. import carry
 from ..errors import UsageError
 from ..extension import install_prefix
-from ..pipeline import copy_headers
+from ..pipeline import copy_headers, prefetch
 from . import options
 
 
@@ -26,13 +26,13 @@ def run(args: argparse.Namespace) -> None:
     if args.prefix and len({plan.target.name for plan in plans}) > 1:
         raise UsageError("a prefix holds one platform's runtime", "Give --prefix a single --target.")
     with fetcher.cache.in_use():
-        prefetch.inputs(plans, fetcher)
+        prefetch(plans, fetcher)
         if args.headers_to:
             copy_headers(plans[0], fetcher, args.headers_to)
         if args.prefix:
             install_prefix(plans[0], fetcher, args.prefix)
         if not (args.headers_to or args.prefix):
-            prefetch.tools(plans, fetcher)
+            carry.tools(plans, fetcher)
         if args.nvidia:
-            prefetch.nvidia(plans, fetcher)
+            carry.nvidia(plans, fetcher)
     print(fetcher.cache.root.parent)

@@ -1,4 +1,4 @@
-"""Fills the cache, so that a build needs no network."""
+"""Fills the cache with what a machine with no network needs, besides a build's own inputs."""
 
 from collections.abc import Sequence
 
@@ -9,17 +9,8 @@ from .plan import Plan
 from .verify import emulation
 
 
-def inputs(plans: Sequence[Plan], fetcher: Fetcher) -> None:
-    """What an installed toolkit needs to make the wheels, and to run those for this machine."""
-    for plan in plans:
-        fetcher.members(plan.archive, plan.roles)
-        if plan.headers:
-            fetcher.members(plan.headers, plan.headers.members)
-    requirements.numpy_wheel(fetcher)
-
-
 def tools(plans: Sequence[Plan], fetcher: Fetcher) -> None:
-    """What a new machine needs besides. It may have an emulator that this one lacks."""
+    """That machine may have an emulator that this one lacks."""
     for target in {plan.target.name: plan.target for plan in plans}.values():
         if emulator := emulation.find(target):
             emulator.fetch(fetcher)
