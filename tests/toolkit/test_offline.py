@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from ortwheel import builds, catalog, files, plan, prefetch
+from ortwheel import builds, carry, catalog, files, plan
 from ortwheel.cache import Cache
 from ortwheel.fetch import Fetcher, requirements
 from ortwheel.verify import emulation, environment
@@ -125,7 +125,7 @@ def test_what_is_fetched_makes_an_emulators_python(tmp_path, monkeypatch, target
     for package in emulator.packages:
         files.copy(Fetcher(Cache.default()).archive(package), cache.file(package.sha256))
     cache.file(emulator.packages[-1].sha256).unlink()
-    prefetch.tools([base], Fetcher(cache))
+    carry.tools([base], Fetcher(cache))
     root = emulator.python(Fetcher(cache, offline=True))
     assert (root / emulator.row["python"]).is_file() and (root / emulator.row["site"] / "numpy").is_dir()
 

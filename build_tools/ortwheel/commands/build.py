@@ -14,10 +14,9 @@ def add(commands: options.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    pipeline = options.pipeline(args)
+    plans, pipeline = options.plans(args), options.pipeline(args)
+    witness = alias.witness(plans, catalog.host()) if args.alias_wheel else None
     with pipeline.fetcher.cache.in_use():
-        plans = options.plans(args)
-        witness = alias.witness(plans, catalog.host()) if args.alias_wheel else None
         pipeline.run(plans)
         if witness:
             alias.build(witness, pipeline)

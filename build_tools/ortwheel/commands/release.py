@@ -45,9 +45,9 @@ def run_release(args: argparse.Namespace) -> None:
     # First, so that a mistyped address does not cost a build.
     destinations = _destinations(args)
     args.target = args.target or ["all"]
-    targets, pipeline = _targets(args.target), options.pipeline(args)
+    targets, plans, pipeline = _targets(args.target), options.plans(args), options.pipeline(args)
     with pipeline.fetcher.cache.in_use():
-        pipeline.run(plans := options.plans(args))
+        pipeline.run(plans)
     built = wheels.read(options.out(args), [plan.filename for plan in plans])
     publish(rules.choose(built, targets), destinations, args.dry_run)
 
