@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import files, sbom
-from .plan import Cut, Plan
+from .plan import DIRECTML_TERMS, Cut, Plan
 from .resources import PACKAGING
 
 MANIFEST_FORMAT = 1
@@ -31,8 +31,9 @@ def stage(plan: Plan, fetched: Mapping[str, Path], work: Path) -> Staged:
     expression = "MIT"
     if "directml" in plan.libraries:
         licences["DirectML/NOTICE.txt"] = PACKAGING / "runtime" / "DirectML-NOTICE.txt"
-        if "directml_license" in fetched:
-            licences["DirectML/LICENSE.txt"] = fetched["directml_license"]
+        licences |= {
+            f"DirectML/{name}": fetched[role] for role, name in DIRECTML_TERMS.items() if role in fetched
+        }
         expression += " AND LicenseRef-Microsoft-DirectML"
     return Staged({f"{plan.folder}/{name}": path for name, path in payload.items()}, licences, expression)
 

@@ -81,6 +81,7 @@ def nuget_feed(url, version):
         },
         ("microsoft.ai.directml", "1.15.4"): {
             "LICENSE.txt": DIRECTML_TERMS,
+            "ThirdPartyNotices.txt": b"DirectML's notices",
             "bin/arm64-win/DirectML.dll": arm["directml"],
             "bin/x64-xbox-scarlett-231000/DirectML.dll": x64["directml"].read_bytes() + b"for another system",
             "bin/x64-win/DirectML.dll": x64["directml"],

@@ -121,6 +121,7 @@ def test_nuget_brings_directml_and_its_licence(tmp_path, monkeypatch):
         == PINS["directml-windows-x86_64"].members["directml"].sha256
     )
     assert tamper.read(base["path"], "DirectML/LICENSE.txt") == layouts.DIRECTML_TERMS
+    assert tamper.read(base["path"], "DirectML/ThirdPartyNotices.txt") == b"DirectML's notices"
     assert origins(base["path"])["DirectML.dll"]["purl"] == "pkg:nuget/Microsoft.AI.DirectML@1.15.4"
 
 

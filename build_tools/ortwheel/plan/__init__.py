@@ -8,9 +8,20 @@ from packaging.version import InvalidVersion, Version
 from ..catalog import EXTRAS, Addon, Archive, Catalog, Target
 from ..errors import UsageError, unknown
 from .cuts import cuts
-from .values import BASE_NAME, LICENCE_ROLES, Cut, Plan, Request, words
+from .values import BASE_NAME, DIRECTML_TERMS, LICENCE_ROLES, Cut, Plan, Request, words
 
-__all__ = ["BASE_NAME", "LICENCE_ROLES", "Cut", "Plan", "Request", "majors_of", "make", "targets_of", "words"]
+__all__ = [
+    "BASE_NAME",
+    "DIRECTML_TERMS",
+    "LICENCE_ROLES",
+    "Cut",
+    "Plan",
+    "Request",
+    "majors_of",
+    "make",
+    "targets_of",
+    "words",
+]
 
 DEFAULT_CUDA = 13
 

@@ -8,6 +8,8 @@ from ..profile import Profile
 
 BASE_NAME = "ortgpu"
 LICENCE_ROLES = ("license", "notices")
+DIRECTML_TERMS = {"directml_license": "LICENSE.txt", "directml_notices": "ThirdPartyNotices.txt"}
+"""Its NuGet package has these files. Microsoft's wheels do not."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,10 @@ class Plan:
     @property
     def roles(self) -> tuple[str, ...]:
         """All that is taken from the archive."""
-        has_terms = "directml" in self.libraries and "directml_license" in self.archive.members
-        return self.libraries + LICENCE_ROLES + (("directml_license",) if has_terms else ())
+        terms = [
+            role for role in DIRECTML_TERMS if "directml" in self.libraries and role in self.archive.members
+        ]
+        return (*self.libraries, *LICENCE_ROLES, *terms)
 
     @property
     def providers(self) -> list[str]:

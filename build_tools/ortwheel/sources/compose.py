@@ -122,8 +122,13 @@ class Composer:
         }
         if "directml" in self._offered(runtime, target) and (holder := self._directml(runtime, target)):
             members["directml"] = holder.member(holder.having("directml", target.name)[0], version)
+            texts = {"directml_license": "directml_license"} | (
+                {} if holder is survey else {"directml_notices": "notices"}
+            )
             members |= {
-                each.role: holder.member(each, version) for each in holder.having("directml_license")[:1]
+                role: holder.member(each, version)
+                for role, held in texts.items()
+                for each in holder.having(held)[:1]
             }
         # A source with no core may bring the licences; another runtime's would be the wrong ones.
         holders = [survey, *(each for each in self.surveys if all(not file.target for file in each.found))]

@@ -139,7 +139,7 @@ def _facts(kind: str, path: Path, name: str, catalog: Catalog) -> dict[str, Any]
         return libraries.describe(path, name, catalog)
     text = path.read_bytes().lower()
     if kind == "license":
-        if b"directml" in text.replace(b"direct machine learning", b"directml") and b"license terms" in text:
+        if b"directml" in text and b"license terms" in text:
             return {"role": "directml_license"}
         return {"role": kind} if b"mit license" in text and b"microsoft" in text else None
     if api := kind == "header" and re.search(rb"#define ort_api_version (\d+)", text):
