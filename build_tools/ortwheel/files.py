@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import mmap
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
 def sha256(path: Path) -> str:
@@ -17,6 +19,12 @@ def sha256(path: Path) -> str:
 
 def sha256_of(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
+@contextmanager
+def mapped(path: Path) -> Iterator[tuple[BinaryIO, mmap.mmap]]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield file, data
 
 
 @contextmanager

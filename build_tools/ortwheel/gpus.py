@@ -20,17 +20,19 @@ def generation(word: str, names: Mapping[str, int]) -> int:
     return names[plain]
 
 
+def capabilities(what: str) -> list[str]:
+    """Of this machine's GPUs, as in 8.9. `what` names the step in an error."""
+    printed = run(what, ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"], timeout=60)
+    return [line.strip() for line in printed.strip().splitlines()]
+
+
 def native() -> str:
     """The one add-on for all of this machine's GPUs, as --gpu would name it."""
+    hint = "Name the GPU that the add-on is for, such as --gpu sm89 or --gpu l4."
     try:
-        printed = run(
-            "--gpu native", ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"], timeout=60
-        )
+        found = [each for each in capabilities("--gpu native") if re.fullmatch(r"\d+\.\d", each)]
     except ToolError as error:
-        printed = ""
-        cause = str(error)
-    else:
-        cause = "--gpu native finds no NVIDIA GPU"
-    if found := re.findall(r"^(\d+\.\d)\s*$", printed, re.MULTILINE):
-        return "+".join(found)
-    raise UsageError(cause, "Name the GPU that the add-on is for, such as --gpu sm89 or --gpu l4.")
+        raise UsageError(str(error), hint) from None
+    if not found:
+        raise UsageError("--gpu native finds no NVIDIA GPU", hint)
+    return "+".join(found)

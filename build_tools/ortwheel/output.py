@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,14 @@ def deliver(wheel: Path, report: Report, out: Path, cache: Cache) -> Path:
             "proof": report.proof,
             "manifest": report.manifest,
         }
-        wheels = [entries[name] for name in sorted(entries)]
-        files.write_json(out / INDEX, {"format": INDEX_FORMAT, "wheels": wheels})
+        write_index(out, entries)
     return destination
+
+
+def write_index(out: Path, entries: Mapping[str, Mapping[str, Any]]) -> None:
+    """`entries` are by file name."""
+    wheels = [entries[name] for name in sorted(entries)]
+    files.write_json(out / INDEX, {"format": INDEX_FORMAT, "wheels": wheels})
 
 
 def read_index(out: Path) -> list[dict[str, Any]]:

@@ -34,6 +34,13 @@ def copy_headers(plan: Plan, fetcher: Fetcher, folder: Path) -> Path:
     return stage_headers(plan, fetcher.members(plan.headers, plan.headers.members), folder)
 
 
+def accept(report: Report) -> Report:
+    say(report.table())
+    if not report.verified:
+        raise VerifyError(f"{report.file} was not kept: {report.verdict}")
+    return report
+
+
 def _say_more(plan: Plan, size: int) -> None:
     if plan.nvidia_mb:
         whole = size / 1e6 + sum(plan.nvidia_mb.values())
@@ -94,8 +101,4 @@ class Pipeline:
         return seal(plan, repair(plan, packed, work), work)
 
     def check(self, wheel: Path, base: Path | None) -> Report:
-        report = self.verifier.verify(wheel, [base] if base else [])
-        say(report.table())
-        if not report.verified:
-            raise VerifyError(f"{wheel.name} was not kept: {report.verdict}")
-        return report
+        return accept(self.verifier.verify(wheel, [base] if base else []))

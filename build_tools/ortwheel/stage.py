@@ -23,11 +23,7 @@ def stage(plan: Plan, fetched: Mapping[str, Path], work: Path) -> Staged:
     libraries = {plan.target.library_names[role]: fetched[role] for role in plan.libraries}
     files.write_json(work / "manifest.json", _manifest(plan, libraries))
     payload = {**libraries, "manifest.json": work / "manifest.json"}
-    licences = {
-        "LICENSE": PACKAGING / "LICENSE",
-        "onnxruntime/LICENSE": fetched["license"],
-        "onnxruntime/ThirdPartyNotices.txt": fetched["notices"],
-    }
+    licences = {"LICENSE": PACKAGING / "LICENSE", **runtime_licences(fetched)}
     expression = "MIT"
     if "directml" in plan.libraries:
         licences["DirectML/NOTICE.txt"] = PACKAGING / "runtime" / "DirectML-NOTICE.txt"
@@ -36,6 +32,13 @@ def stage(plan: Plan, fetched: Mapping[str, Path], work: Path) -> Staged:
         }
         expression += " AND LicenseRef-Microsoft-DirectML"
     return Staged({f"{plan.folder}/{name}": path for name, path in payload.items()}, licences, expression)
+
+
+def runtime_licences(fetched: Mapping[str, Path]) -> dict[str, Path]:
+    return {
+        "onnxruntime/LICENSE": fetched["license"],
+        "onnxruntime/ThirdPartyNotices.txt": fetched["notices"],
+    }
 
 
 def stage_headers(plan: Plan, fetched: Mapping[str, Path], folder: Path) -> Path:

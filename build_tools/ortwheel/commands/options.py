@@ -5,7 +5,7 @@ A flag that is left out is None or empty, so that the project's settings can fil
 
 import argparse
 from pathlib import Path
-from typing import NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from .. import catalog, gpus, plan, profile
 from ..cache import Cache
@@ -40,21 +40,29 @@ IDENTITY.add_argument("--name", help="the base wheel's distribution name (defaul
 IDENTITY.add_argument("--wheel-version", metavar="V", help="the wheels' version (default: the runtime's)")
 IDENTITY.add_argument("--addon-source", metavar="PLACE", help="where `ortgpu install` will find the add-ons")
 
-CHOICE = Parser(add_help=False, parents=[IDENTITY])
+_MANY: dict[str, Any] = {"action": "append", "default": []}
+
+SOURCES = Parser(add_help=False)
+SOURCES.add_argument(
+    "--source", **_MANY, help="an archive, folder or address, github, nuget:ID, or pinned (the default)"
+)
+SOURCES.add_argument(
+    "--without", **_MANY, metavar="PROVIDER", help="accept a source that lacks directml or coreml"
+)
+SOURCES.add_argument(
+    "--runtime-version", metavar="V", help="the ONNX Runtime release (default: the pinned one)"
+)
+SOURCES.add_argument("--nuget-feed", metavar="PLACE", help="default: those of your NuGet.Config")
+
+CHOICE = Parser(add_help=False, parents=[IDENTITY, SOURCES])
 """All that decides which wheels are built."""
 for flag, metavar, summary in (
     ("--target", "NAME", "a platform, or all (default: this one)"),
     ("--cuda", "N", "an add-on's CUDA version, or none (default: 13)"),
     ("--gpu", "NAME", "an add-on for this GPU alone: sm89, l4, native, all, full"),
     ("--profile", "FILE", "an add-on for the models that it was recorded from"),
-    ("--source", "SOURCE", "an archive, folder or address, github, nuget:ID, or pinned (the default)"),
-    ("--without", "PROVIDER", "accept a source that lacks directml or coreml"),
 ):
-    CHOICE.add_argument(flag, action="append", default=[], metavar=metavar, help=summary)
-CHOICE.add_argument(
-    "--runtime-version", metavar="V", help="the ONNX Runtime release (default: the pinned one)"
-)
-CHOICE.add_argument("--nuget-feed", metavar="PLACE", help="default: those of your NuGet.Config")
+    CHOICE.add_argument(flag, **_MANY, metavar=metavar, help=summary)
 
 OUT = Parser(add_help=False)
 OUT.add_argument("--out", type=Path, metavar="DIR", help="default: wheelhouse")

@@ -1,9 +1,8 @@
 import argparse
 from pathlib import Path
 
-from .. import catalog
-from ..errors import UsageError, unknown
-from ..plan import words
+from .. import catalog, plan
+from ..errors import UsageError
 from ..release import Destinations, publish, rules, sizes, wheels
 from ..release.repository import Repository
 from ..release.static import StaticIndex
@@ -48,7 +47,7 @@ def run_release(args: argparse.Namespace) -> None:
     targets, plans, pipeline = _targets(args.target), options.plans(args), options.pipeline(args)
     with pipeline.fetcher.cache.in_use():
         pipeline.run(plans)
-    built = wheels.read(options.out(args), [plan.filename for plan in plans])
+    built = wheels.read(options.out(args), [each.filename for each in plans])
     publish(rules.choose(built, targets), destinations, args.dry_run)
 
 
@@ -59,11 +58,9 @@ def run_publish(args: argparse.Namespace) -> None:
 
 
 def _targets(values: list[str]) -> set[str]:
-    known, names = catalog.load().targets, words(values) or ["all"]
-    for name in names:
-        if name != "all" and name not in known:
-            raise unknown("target", name, [*known, "all"])
-    return set(known if "all" in names else names)
+    return {
+        each.name for each in plan.targets_of(plan.Request(values or ["all"]), catalog.load(), catalog.host())
+    }
 
 
 def _destinations(args: argparse.Namespace) -> Destinations:

@@ -9,7 +9,7 @@ from .verify import EXTENSION, extension_verifier
 
 
 def add(commands: options.Commands) -> None:
-    parents = [options.IDENTITY, options.NETWORK, options.PROOF, EXTENSION]
+    parents = [options.IDENTITY, options.SOURCES, options.NETWORK, options.PROOF, EXTENSION]
     parser = commands.add_parser(
         "repair", parents=parents, help="finish and verify a wheel compiled elsewhere"
     )
@@ -21,10 +21,6 @@ def add(commands: options.Commands) -> None:
         help="the platform that it must be for (default: its tag's)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the wheel goes")
-    for flag in ("--source", "--without"):
-        parser.add_argument(flag, action="append", default=[], help="as it was given to fetch")
-    for flag in ("--runtime-version", "--nuget-feed"):
-        parser.add_argument(flag, help="as it was given to fetch")
     parser.set_defaults(command=run, cuda=["none"], gpu=[], profile=[])
 
 

@@ -4,11 +4,11 @@ Every container stays, if only as an empty one, because the host code registers 
 together, the references to them are moved, and the room that this frees is left out of the file.
 """
 
-import mmap
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from .. import files
 from ..errors import CutError, UsageError
 from ..plan import Cut
 from . import fatbin
@@ -23,7 +23,7 @@ _PIECE = 1 << 24
 
 
 def cut(source: Path, destination: Path, binary_format: str, wanted: Cut) -> Path:
-    with source.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with files.mapped(source) as (file, data):
         layout = LAYOUTS[binary_format](file, data)
         kept = {
             container.start: _kept(container, data, wanted)

@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
 from .. import files
@@ -12,6 +11,7 @@ from ..pipeline import copy_headers
 from ..plan import Plan
 from ..process import run
 from ..resources import CMAKE
+from ..stage import runtime_licences
 from ..verify import binaries
 
 LINK_NAMES = {"elf": "libonnxruntime.so", "macho": "libonnxruntime.dylib", "pe": "onnxruntime.lib"}
@@ -42,7 +42,7 @@ def install_prefix(plan: Plan, fetcher: Fetcher, folder: Path) -> Path:
             _import_library(core, plan.target.machine, draft)
         else:
             _link(core, draft)
-    for name, path in licences(fetched).items():
+    for name, path in runtime_licences(fetched).items():
         files.copy(path, folder / "share" / "licenses" / name)
     # Last, so that CMake never finds a prefix that was interrupted.
     modules = folder / "lib" / "cmake" / "ONNXRuntime"
@@ -52,13 +52,6 @@ def install_prefix(plan: Plan, fetcher: Fetcher, folder: Path) -> Path:
         with files.replacing(modules / f"ONNXRuntime{name}.cmake") as draft:
             draft.write_bytes(text.encode())
     return folder
-
-
-def licences(fetched: Mapping[str, Path]) -> dict[str, Path]:
-    return {
-        "onnxruntime/LICENSE": fetched["license"],
-        "onnxruntime/ThirdPartyNotices.txt": fetched["notices"],
-    }
 
 
 def _link(core: Path, link: Path) -> None:

@@ -6,13 +6,14 @@ from pathlib import Path
 from .. import catalog, files, sbom
 from ..compiled import EXTENSION_HINT
 from ..console import megabytes, say
-from ..errors import UsageError, VerifyError
+from ..errors import UsageError
+from ..pipeline import accept
 from ..plan import Plan
+from ..stage import runtime_licences
 from ..verify import archive_checks
 from ..verify.extension_checks import ExtensionWheel, cores, open_extension
 from ..verify.report import Failed
 from .graft import graft
-from .prefix import licences
 from .seal import seal
 from .verifier import ExtensionVerifier
 
@@ -29,11 +30,8 @@ def repair_extension(compiled: Path, plan: Plan, verifier: ExtensionVerifier, ou
         say(f"repairing {compiled.name}")
         repaired = graft(compiled.absolute(), core, target.binary_format, work / "repaired")
         bill = _sbom(original, open_extension(repaired, work / "grafted", catalog.load()), plan)
-        wheel = seal(compiled, repaired, target.platform, licences(fetched), bill, work / "sealed")
-        report = verifier.verify(wheel)
-        say(report.table())
-        if not report.verified:
-            raise VerifyError(f"{wheel.name} was not kept: {report.verdict}")
+        wheel = seal(compiled, repaired, target.platform, runtime_licences(fetched), bill, work / "sealed")
+        report = accept(verifier.verify(wheel))
         files.copy(wheel, out / wheel.name)
     print(f"{out / wheel.name}  {megabytes(report.size)}  {report.verdict}")
     return out / wheel.name

@@ -11,10 +11,9 @@ from .. import catalog, files
 from ..compiled import EXTENSION_HINT
 from ..errors import ToolError, UsageError, VerifyError
 from ..fetch import Fetcher
-from ..fetch.requirements import PIP
 from ..process import Command, run
 from ..verify import attempt, emulation, unsound
-from ..verify.environment import Environment
+from ..verify.environment import Environment, fresh
 from ..verify.extension_checks import ExtensionWheel, inspections, open_extension
 from ..verify.report import FAILED, PASSED, Failed, NotRun, Report
 from ..verify.run_checks import TIMEOUT
@@ -80,23 +79,14 @@ class ExtensionVerifier:
         """With what the wheel requires and nothing else, so that an undeclared import fails."""
         if not _fits(wheel, sys.version_info[:2]):
             raise NotRun("it is for another Python: run ortwheel with the one that it was compiled for")
-        run("making an environment", [sys.executable, "-m", "venv", "--without-pip", folder])
-        python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-        flags = ["--no-compile", *(["--no-index"] if self.fetcher.offline else [])]
-        install: Command = [*PIP, "--python", python, "install", *flags, wheel.path]
-        run("installing the wheel", install, env={"PYTHONPATH": ""})
-        return Environment([python], "a fresh environment", "native")
+        return fresh(folder, ["--no-index", wheel.path] if self.fetcher.offline else [wheel.path])
 
     def _emulated(self, wheel: ExtensionWheel, folder: Path) -> Environment:
-        emulator = emulation.find(wheel.target)
-        if not emulator:
-            raise NotRun(f"nothing on {catalog.host()} can run {wheel.target.name}")
-        refuse = Failed if self.require_emulators else NotRun
-        if not emulator.program:
-            raise refuse(emulator.missing)
+        emulator = emulation.usable(wheel.target, required=self.require_emulators)
         version = emulator.row["version"]
         needs = {each.name.lower() for each in wheel.requirements if "extra" not in str(each.marker)}
         if needs - {"numpy"} or not _fits(wheel, tuple(map(int, version.split(".")))):
+            refuse = Failed if self.require_emulators else NotRun
             raise refuse(f"the emulator has only Python {version} and numpy")
         return emulator.environment([wheel.path], folder, self.fetcher)
 

@@ -1,6 +1,5 @@
 """Wheels that pip installs for a build, kept in the cache so that none needs a network."""
 
-import hashlib
 import os
 import sys
 import sysconfig
@@ -69,7 +68,7 @@ def nvidia(fetcher: Fetcher, wanted: Sequence[str]) -> Path:
 
 
 def _workspace(fetcher: Fetcher, key: str) -> AbstractContextManager[Path]:
-    return fetcher.cache.workspace(hashlib.sha256(key.encode()).hexdigest())
+    return fetcher.cache.workspace(files.sha256_of(key))
 
 
 def _folder(fetcher: Fetcher, key: str) -> Path:

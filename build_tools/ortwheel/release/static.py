@@ -68,8 +68,7 @@ class StaticIndex:
             entries = self._entries() | {
                 wheel.file: {**wheel.entry, "requires_python": wheel.requires_python}
             }
-            listed = [entries[name] for name in sorted(entries)]
-            files.write_json(self.root / output.INDEX, {"format": output.INDEX_FORMAT, "wheels": listed})
+            output.write_index(self.root, entries)
             for project, page in _pages(entries).items():
                 with files.replacing(self._page(project)) as draft:
                     draft.write_bytes(page)

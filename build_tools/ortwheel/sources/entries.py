@@ -9,7 +9,6 @@ import posixpath
 import stat
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -18,22 +17,13 @@ from typing import IO, NamedTuple
 import zstandard
 
 from ..errors import FetchError
+from ..fetch.unpack import UNREADABLE
 
 SIZE_LIMIT = 4 << 30
 """For all that an archive holds. Upstream's largest unpack to under 1 GiB."""
 COUNT_LIMIT = 100_000
 HINT = "Give a wheel, a .tgz, .zip, .nupkg or .conda of ONNX Runtime, or a folder that holds its libraries."
-DAMAGE = (
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    zstandard.ZstdError,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    UnicodeError,
-    # How zipfile refuses encryption and unknown methods.
-    RuntimeError,
-)
+DAMAGE = (*UNREADABLE, lzma.LZMAError, UnicodeError)
 
 
 class Entry(NamedTuple):

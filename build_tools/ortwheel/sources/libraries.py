@@ -1,12 +1,10 @@
 """Tells what a library is, and what it is for, from its contents."""
 
-import mmap
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from .. import files
 from ..catalog import EXTRAS, Catalog
 from ..cut import LAYOUTS, fatbin
 from ..errors import CutError
@@ -45,22 +43,16 @@ def _role(binary: Binary, name: str) -> str | None:
     return next((role for symbol, role in signs.items() if symbol in binary.exports), None)
 
 
-@contextmanager
-def _mapped(path: Path) -> Iterator[tuple[Any, mmap.mmap]]:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield file, data
-
-
 def _version(path: Path) -> str | None:
     """Its symbols' version, else the text that GetVersionString returns. ONNX's own would be lower."""
-    with _mapped(path) as (_, data):
+    with files.mapped(path) as (_, data):
         found = re.findall(rb"VERS_(1\.\d\d\.\d+)\0", data) or re.findall(rb"\0(1\.\d\d\.\d\d?)(?=\0)", data)
     return max(found, key=lambda text: [*map(int, text.split(b"."))]).decode() if found else None
 
 
 def _cuda(path: Path, binary: Binary) -> dict[str, Any]:
     major = re.search(r"cublas(?:\.so\.|64_)(\d+)", " ".join(binary.needed))
-    with _mapped(path) as (file, data):
+    with files.mapped(path) as (file, data):
         try:
             section = LAYOUTS[binary.format](file, data).section
             containers = list(fatbin.containers(data, section.start, section.stop))

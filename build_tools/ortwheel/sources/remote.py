@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from packaging.version import Version
 
@@ -55,7 +55,7 @@ def download(
             raise FetchError(f"cannot fetch {label}: {error}", hint) from None
         if sha256 and (actual := files.sha256(work / "download")) != sha256:
             raise FetchError(f"{label} has sha256 {actual}, not {sha256}", "The file was discarded.")
-        name = unquote(urlsplit(address).path.rpartition("/")[2])
+        name = fetcher.client.file_name(address)
         found = survey.of_archive(work / "download", name, label, cache, catalog)
     survey.remember(key, found, cache)
     return found

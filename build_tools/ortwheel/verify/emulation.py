@@ -20,6 +20,7 @@ from ..fetch.requirements import PIP, numpy_wheel
 from ..fetch.unpack import conda_payload
 from ..process import run
 from .environment import Environment
+from .report import Failed, NotRun
 
 HOST = "linux-x86_64"
 TIMEOUT = 600
@@ -124,6 +125,15 @@ class Emulator:
 def find(target: Target) -> Emulator | None:
     row = _rows().get(target.name)
     return Emulator(target, row) if row and host() == HOST else None
+
+
+def usable(target: Target, *, required: bool) -> Emulator:
+    """Where there is none the check is not run, or fails if one is `required` and merely not installed."""
+    if not (emulator := find(target)):
+        raise NotRun(f"nothing on {host()} can run {target.name}")
+    if not emulator.program:
+        raise (Failed if required else NotRun)(emulator.missing)
+    return emulator
 
 
 @cache

@@ -25,16 +25,19 @@ class Environment:
 
 def native(wheels: Sequence[Path], folder: Path, fetcher: Fetcher, *, nvidia: bool = False) -> Environment:
     """Without `nvidia`, nothing but numpy is installed besides the wheels."""
-    how, variables = ["--no-index", "--no-deps"], {"PYTHONPATH": ""}
+    how: Command = [] if nvidia else ["--no-index", "--no-deps"]
+    variables: Mapping[str, str] = {}
     if nvidia and fetcher.offline:
-        how = ["--no-index", "--find-links", _cached_nvidia(wheels, fetcher).as_uri()]
-        variables |= ONLY_FLAGS
-    elif nvidia:
-        how = []
+        how, variables = ["--no-index", "--find-links", _cached_nvidia(wheels, fetcher).as_uri()], ONLY_FLAGS
+    return fresh(folder, [*how, numpy_wheel(fetcher), *wheels], **variables)
+
+
+def fresh(folder: Path, arguments: Command, **variables: str) -> Environment:
+    """An environment of this Python, with what `pip install` makes of the arguments."""
     run("making an environment", [sys.executable, "-m", "venv", "--without-pip", folder])
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    install: Command = [*PIP, "--python", python, "install", "--no-compile", *how]
-    run("installing the wheel", [*install, numpy_wheel(fetcher), *wheels], env=variables)
+    install: Command = [*PIP, "--python", python, "install", "--no-compile", *arguments]
+    run("installing the wheel", install, env={"PYTHONPATH": "", **variables})
     return Environment([python], "a fresh environment", "native")
 
 

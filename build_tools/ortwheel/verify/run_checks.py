@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from .. import gpus
 from ..catalog import host
 from ..errors import ToolError
 from ..fetch import Fetcher
@@ -30,11 +31,8 @@ def has_nvidia_gpu() -> bool:
         return False
 
 
-def _has_generation(generation: int) -> bool:
-    printed = run(
-        "nvidia-smi", ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"], timeout=60
-    )
-    return printed.split()[:1] == [f"{generation // 10}.{generation % 10}"]
+def _first_gpu_is_among(generations: Sequence[int]) -> bool:
+    return gpus.capabilities("nvidia-smi")[:1] in [[f"{each // 10}.{each % 10}"] for each in generations]
 
 
 def core_of_base(path: Path, target: str) -> str | None:
@@ -76,7 +74,7 @@ class Runs:
             raise NotRun(f"it needs a {self.wheel.target.name} machine with an NVIDIA GPU")
         if self.wheel.cut.get("profile"):
             raise NotRun("it may lack this check's kernels: run the program that it was recorded from")
-        if self.wheel.cut and not any(map(_has_generation, self.wheel.manifest["generations"])):
+        if self.wheel.cut and not _first_gpu_is_among(self.wheel.manifest["generations"]):
             raise NotRun("this machine's first GPU is of another generation")
         wheels = self._wheels()
         seen, _ = self._probe(
@@ -97,12 +95,7 @@ class Runs:
     def _installer(self) -> Callable[[Sequence[Path], Path, Fetcher], Environment]:
         if self.wheel.target.name == host():
             return environment.native
-        emulator = emulation.find(self.wheel.target)
-        if not emulator:
-            raise NotRun(f"nothing on {host()} can run {self.wheel.target.name}")
-        if not emulator.program:
-            raise (Failed if self.require_emulators else NotRun)(emulator.missing)
-        return emulator.environment
+        return emulation.usable(self.wheel.target, required=self.require_emulators).environment
 
     def _wheels(self) -> list[Path]:
         if self.wheel.is_base:

@@ -12,6 +12,7 @@ import pefile
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
+from ... import files
 from ..report import Failed
 
 
@@ -53,7 +54,7 @@ class Image:
 
 @contextmanager
 def load(path: Path) -> Iterator[Image]:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with files.mapped(path) as (file, data):
         try:
             image = _pe(data) if data[:2] == b"MZ" else _elf(file, data)
         except (ELFError, pefile.PEFormatError, struct.error, StopIteration) as error:
