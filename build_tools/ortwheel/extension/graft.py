@@ -36,8 +36,9 @@ def _auditwheel(wheel: Path, core: Path, out: Path) -> None:
     flags = ["--plat", "auto", *(f"--exclude={pattern}" for pattern in (*NVIDIA_ELF, *NVIDIA))]
     _tool("ortwheel.lean_auditwheel", ["repair", *flags, "--wheel-dir", out, wheel], core)
     # auditwheel follows the extension's own RPATH first, and names a copy after the hash of what it found.
+    expected = f"/libonnxruntime-{files.sha256(core)[:8]}."
     with read(next(out.glob("*.whl"))) as contents:
-        if not any(f"/libonnxruntime-{files.sha256(core)[:8]}." in name for name in contents):
+        if not any(expected in name for name in contents):
             raise UsageError(
                 f"{wheel.name} has a search path (RPATH) that leads to another ONNX Runtime",
                 "Link it without one: the repair sets its own.",

@@ -62,5 +62,5 @@ def _sbom(original: ExtensionWheel, wheel: ExtensionWheel, plan: Plan) -> bytes:
     """Of any other library that the tool bundled, the source is not known here."""
     origins: dict[str, catalog.Origin | None] = dict.fromkeys(original.binaries.keys() & wheel.names)
     origins |= dict.fromkeys(cores(wheel), plan.archive.origin("core"))
-    rows = [sbom.Binary(name, files.sha256(wheel.root / name), origins[name]) for name in sorted(origins)]
+    rows = [sbom.Binary(name, wheel.sha256[name], origins[name]) for name in sorted(origins)]
     return sbom.document(wheel.name, str(wheel.version), rows)

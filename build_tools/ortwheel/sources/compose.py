@@ -67,7 +67,8 @@ class Composer:
     def _target(self, target: Target, runtimes: list[Runtime], archives: dict[str, Archive]) -> Target:
         def add(runtime: Runtime) -> str:
             name = f"{SOURCED}-{target.name}-{runtimes.index(runtime)}"
-            archives[name] = self._archive(name, runtime, target)
+            if name not in archives:
+                archives[name] = self._archive(name, runtime, target)
             return name
 
         def addon(runtime: Runtime, roles: list[str], without: tuple[str, ...] = ()) -> Addon:

@@ -8,7 +8,6 @@ from email import message_from_bytes
 
 from packaging.metadata import Metadata
 
-from .. import files
 from ..console import megabytes
 from .policy import POLICY, matches
 from .report import Failed, fail_on
@@ -23,7 +22,7 @@ def record(wheel: Wheel) -> str:
     faults = [f"{name} is in the archive twice" for name, count in Counter(wheel.names).items() if count > 1]
     faults += [f"{name} is listed but absent" for name in rows if name not in wheel.names]
     for name in wheel.names:
-        digest = base64.urlsafe_b64encode(bytes.fromhex(files.sha256(wheel.root / name))).decode().rstrip("=")
+        digest = base64.urlsafe_b64encode(bytes.fromhex(wheel.sha256[name])).decode().rstrip("=")
         if name not in rows:
             faults.append(f"{name} is not listed")
         elif name != own and rows[name] != [f"sha256={digest}", str((wheel.root / name).stat().st_size)]:
@@ -52,7 +51,7 @@ def manifest(wheel: Wheel) -> str:
     actual = {
         name.removeprefix(f"{wheel.folder}/"): {
             "size": (wheel.root / name).stat().st_size,
-            "sha256": files.sha256(wheel.root / name),
+            "sha256": wheel.sha256[name],
         }
         for name in wheel.names
         if name.startswith(f"{wheel.folder}/") and not name.endswith("/manifest.json")
@@ -187,7 +186,7 @@ def sbom(wheel: Wheel) -> str:
     for name in wheel.binaries:
         if name not in listed:
             faults.append(f"{name} is not listed")
-        elif listed[name]["hashes"] != [{"alg": "SHA-256", "content": files.sha256(wheel.root / name)}]:
+        elif listed[name]["hashes"] != [{"alg": "SHA-256", "content": wheel.sha256[name]}]:
             faults.append(f"{name} has another hash")
         elif name.startswith(f"{wheel.folder}/") and not listed[name].get("pedigree", {}).get("ancestors"):
             faults.append(f"{name} has no source")

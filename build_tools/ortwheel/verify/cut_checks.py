@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -99,9 +100,10 @@ class Comparison:
     def _images(self) -> Iterator[tuple[Image, Image]]:
         self.wheel.require("cuda")
         path = self.wheel.root / self.wheel.folder / self.wheel.target.library_names["cuda"]
-        with image.load(path) as ours, image.load(self._upstream()) as upstream:
+        with image.load(path) as ours, image.load(self._upstream) as upstream:
             yield ours, upstream
 
+    @cached_property
     def _upstream(self) -> Path:
         digest = self.wheel.cut["upstream_sha256"]
         for archive in self.wheel.catalog.archives.values():

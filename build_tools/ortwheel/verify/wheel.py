@@ -16,6 +16,7 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
+from .. import files
 from ..catalog import EXTRAS, Addon, Catalog, Target
 from ..errors import VerifyError
 from . import binaries
@@ -105,6 +106,10 @@ class Wheel:
         if name not in self.names:
             raise Failed(f"{name} is missing")
         return (self.root / name).read_bytes()
+
+    @cached_property
+    def sha256(self) -> dict[str, str]:
+        return {name: files.sha256(self.root / name) for name in self.names}
 
     @cached_property
     def metadata(self) -> RawMetadata:
