@@ -29,8 +29,9 @@ class ToolError(OrtwheelError):
 
 class CutError(ToolError):
     def __init__(self, offset: int, cause: str) -> None:
+        self.fault = f"at offset {offset:#x}, {cause}"
         super().__init__(
-            f"cannot cut the CUDA provider: at offset {offset:#x}, {cause}",
+            f"cannot cut the CUDA provider: {self.fault}",
             "Leave --gpu and --profile out, to build the whole add-on.",
         )
 

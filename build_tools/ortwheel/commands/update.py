@@ -37,10 +37,7 @@ def run(args: argparse.Namespace) -> None:
         dry_run=args.dry_run,
     )
     print(change, end="")
-    say(
-        "the pins are up to date"
-        if not change
-        else "nothing was written"
-        if args.dry_run
-        else f"wrote {destination}"
-    )
+    if not change:
+        say("the pins are up to date")
+    else:
+        say("nothing was written" if args.dry_run else f"wrote {destination}")

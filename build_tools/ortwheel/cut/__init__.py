@@ -29,7 +29,9 @@ def cut(source: Path, destination: Path, binary_format: str, wanted: Cut) -> Pat
             container.start: _kept(container, data, wanted)
             for container in fatbin.containers(data, layout.section.start, layout.section.stop)
         }
-        _check_served(kept, wanted)
+        # A profile may rightly keep nothing: a model can run in cuBLAS and cuDNN alone.
+        if not wanted.profile:
+            _check_served(kept, wanted)
         places, used = _places(kept, layout)
         shrunk = layout.shrink(used)
         patches = {**shrunk.patches, **dict(_moved_references(layout, places))}
@@ -64,8 +66,7 @@ def _kept(container: Container, data: Data, wanted: Cut) -> list[Entry]:
 
 
 def _check_served(kept: dict[int, list[Entry]], wanted: Cut) -> None:
-    """A profile may rightly keep nothing: a model can run in cuBLAS and cuDNN alone."""
-    for generation in () if wanted.profile else wanted.generations:
+    for generation in wanted.generations:
         if not any(entry.runs_on(generation) for entries in kept.values() for entry in entries):
             raise UsageError(
                 f"upstream's provider has no code that runs on sm{generation}",

@@ -12,6 +12,7 @@ from ..catalog import Catalog, Member, Target
 from ..console import say
 from ..errors import UsageError, unknown
 from ..fetch import Fetcher
+from ..fetch.http import local_path
 from . import nuget, remote, survey
 from .compose import Composer
 from .entries import HINT
@@ -93,8 +94,6 @@ def _surveys(
     fetcher: Fetcher,
     host: str,
 ) -> Iterator[Survey]:
-    from ..fetch.http import local_path
-
     if place.lower() == "github":
         for target in plan.targets_of(request, pinned, host):
             for address in remote.github_addresses(version, target, plan.majors_of(request, pinned)):

@@ -204,11 +204,12 @@ def _platform(target: Target, runtime: Runtime, roles: list[str]) -> str:
         return target.platform
     held = [role for role in roles if role in runtime.libraries]
     minimums = [row for role in held for row in runtime.libraries[role].minimums.items()]
-    for tag, limits in (
-        POLICY["platforms"].items() if not any(_needs(target, runtime, role) for role in held) else ()
-    ):
-        if tag.startswith("manylinux") and all(
-            list(release) <= [*map(int, limits[part].split("."))] for part, release in minimums
-        ):
+    self_contained = not any(_needs(target, runtime, role) for role in held)
+    for tag, limits in POLICY["platforms"].items():
+        if self_contained and tag.startswith("manylinux") and _within(minimums, limits):
             return f"{tag}_{target.machine}"
     return f"linux_{target.machine}"
+
+
+def _within(minimums: list[tuple[str, Sequence[int]]], limits: dict[str, str]) -> bool:
+    return all(list(release) <= [*map(int, limits[part].split("."))] for part, release in minimums)

@@ -57,7 +57,7 @@ def _cuda(path: Path, binary: Binary) -> dict[str, Any]:
             section = LAYOUTS[binary.format](file, data).section
             containers = list(fatbin.containers(data, section.start, section.stop))
         except CutError as error:
-            return {"fault": str(error).partition(": ")[2]}
+            return {"fault": error.fault}
     # PTX serves a later GPU only if no container lacks it.
     portable = [
         {each.generation for each in container.entries if each.is_ptx and each.runs_on(9999)}

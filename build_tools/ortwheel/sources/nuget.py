@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 from ..catalog import Catalog
 from ..errors import FetchError, UsageError
 from ..fetch import Fetcher
+from ..fetch.http import local_path
 from ..fetch.redact import redact
 from . import remote
 from .survey import Survey
@@ -43,8 +44,6 @@ def packages(
 
 
 def _address(name: str, version: str, feed: str | None, fetcher: Fetcher) -> str:
-    from ..fetch.http import local_path
-
     file, tried = f"{name}.{version}.nupkg", []
     for place in [feed] if feed else _configured():
         if folder := local_path(place):

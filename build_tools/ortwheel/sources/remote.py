@@ -11,6 +11,7 @@ from .. import files
 from ..catalog import Catalog, Target
 from ..errors import FetchError
 from ..fetch import Fetcher
+from ..fetch.http import NotFound
 from ..fetch.redact import redact
 from . import survey
 from .survey import Survey
@@ -51,7 +52,7 @@ def download(
             address = locate()
             fetcher.client.download(address, work / "download", None)
         except FetchError as error:
-            hint = "Check the source and --runtime-version." if "pin" in error.hint else error.hint
+            hint = "Check the source and --runtime-version." if isinstance(error, NotFound) else error.hint
             raise FetchError(f"cannot fetch {label}: {error}", hint) from None
         if sha256 and (actual := files.sha256(work / "download")) != sha256:
             raise FetchError(f"{label} has sha256 {actual}, not {sha256}", "The file was discarded.")
