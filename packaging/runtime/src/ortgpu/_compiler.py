@@ -3,7 +3,6 @@
 import ctypes
 import operator
 import os
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntFlag
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from . import _dtypes, _native, _newer, _providers, _tensors
-from ._core import api, callback, core, native_path, text
+from ._core import api, callback, core, native_path, path_at, text
 from ._enums import GraphOptimizationLevel
 from ._fields import boolean, instance, integer, path
 from ._native import OUT, Handle
@@ -55,9 +54,8 @@ class OrtExternalInitializerInfo:
 
     @classmethod
     def _read(cls, info: int) -> "OrtExternalInitializerInfo":
-        name = api.ExternalInitializerInfo_GetFilePath(info)
         return cls(
-            ctypes.wstring_at(name) if sys.platform == "win32" else os.fsdecode(ctypes.string_at(name)),
+            path_at(api.ExternalInitializerInfo_GetFilePath(info)),
             api.ExternalInitializerInfo_GetFileOffset(info),
             api.ExternalInitializerInfo_GetByteSize(info),
         )

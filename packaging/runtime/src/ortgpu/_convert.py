@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,12 @@ class Wrapper:
     """An object that holds a value: OrtValue and SparseTensor."""
 
     _value: Handle
+
+    @classmethod
+    def _adopt(cls, value: Handle) -> Self:
+        self = cls.__new__(cls)
+        self._value = value
+        return self
 
 
 def to_value(given: Any, declared: str, name: str) -> Handle:

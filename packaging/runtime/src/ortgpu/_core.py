@@ -195,3 +195,8 @@ def native_path(path: "str | os.PathLike[str]") -> bytes:
     return (
         (name + "\0").encode("utf-16-le", "surrogatepass") if sys.platform == "win32" else os.fsencode(name)
     )
+
+
+def path_at(pointer: int) -> str:
+    """A path that the core keeps, in the form that `native_path` gives."""
+    return ctypes.wstring_at(pointer) if sys.platform == "win32" else os.fsdecode(ctypes.string_at(pointer))

@@ -11,10 +11,8 @@ from typing import Any
 import numpy as np
 
 from . import _dtypes, _native, _placement, _providers
-from ._core import api, core, take_text
 from ._errors import CORE_ERRORS
 from ._model import Model
-from ._native import OUT
 from ._options import SessionOptions
 
 FORMAT = 1
@@ -42,7 +40,7 @@ def explain(
             timing, unmeasured = _measure(placed, inputs or {}), None
         except _BAD_INPUT as error:
             timing, unmeasured = None, str(error)
-            _end_profile(placed.model)
+            placed.model.end_profiling()
     return {
         "format": FORMAT,
         "providers": list(placed.model.providers),
@@ -64,16 +62,12 @@ def _feed(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
     return feed
 
 
-def _end_profile(model: Model) -> str:
-    return take_text(api.SessionEndProfiling(model.handle, core().allocator, OUT))
-
-
 def _measure(placed: _placement.Placement, given: Mapping[str, Any]) -> dict[str, float]:
     model = placed.model
     feed = model.feed(_feed(model, given))
     for _ in range(RUNS):
         model.run(list(model.output_names), feed, _native.default_run_options())
-    with open(_end_profile(model), "rb") as file:
+    with open(model.end_profiling(), "rb") as file:
         events = json.load(file)
     runs = [event for event in events if event["name"] == "model_run"][1:]
     total = max(1, sum(run["dur"] for run in runs))

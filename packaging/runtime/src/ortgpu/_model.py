@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _metadata, _providers
-from ._core import api, core, native_path, own
+from ._core import api, core, native_path, own, take_text
 from ._errors import InvalidArgument
 from ._fields import instance, string
 from ._lazy import Lazy
@@ -88,6 +88,9 @@ class Model:
         getter = api.SessionGetMemoryInfoForInputs if kind == "input" else api.SessionGetMemoryInfoForOutputs
         getter(self.handle, pointers, len(pointers))
         return list(pointers.tolist())
+
+    def end_profiling(self) -> str:
+        return take_text(api.SessionEndProfiling(self.handle, core().allocator, OUT))
 
     def check_feed(self, input_feed: Mapping[str, Any]) -> None:
         given = list(input_feed.keys())

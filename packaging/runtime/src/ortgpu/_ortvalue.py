@@ -32,12 +32,6 @@ class OrtValue(Wrapper):
             raise ValueError("`Provided ortvalue` needs to be an OrtValue")
         self._value = ortvalue._value
 
-    @classmethod
-    def _adopt(cls, value: Handle) -> "OrtValue":
-        self = cls.__new__(cls)
-        self._value = value
-        return self
-
     def _get_c_value(self) -> "OrtValue":
         return self
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _metadata, _native, _providers
-from ._core import api, core, take_text
+from ._core import api
 from ._errors import CORE_ERRORS, EPFail, ProviderWarning
 from ._fields import instance, strings
 from ._lazy import Lazy
@@ -167,7 +167,7 @@ class InferenceSession(Runner):
             raise RuntimeError(f"Failed to set EP dynamic options: {error}") from None
 
     def end_profiling(self) -> str:
-        return take_text(api.SessionEndProfiling(self._model.handle, core().allocator, OUT))
+        return self._model.end_profiling()
 
     def get_profiling_start_time_ns(self) -> int:
         return int(api.SessionGetProfilingStartTimeNs(self._model.handle, OUT))

@@ -63,12 +63,6 @@ class SparseTensor(Wrapper):
             raise ValueError("`Provided object` needs to be a SparseTensor")
         self._value = sparse_tensor._value
 
-    @classmethod
-    def _adopt(cls, value: Handle) -> "SparseTensor":
-        self = cls.__new__(cls)
-        self._value = value
-        return self
-
     def _get_c_tensor(self) -> "SparseTensor":
         return self
 

@@ -1,14 +1,12 @@
 """Looks into a package, picks a variant and makes its session, all through the core."""
 
-import ctypes
 import os
-import sys
 from collections.abc import Callable
 from threading import RLock
 from typing import Any
 
 from .. import _newer, _providers
-from .._core import core, native_path, own, text, words
+from .._core import core, native_path, own, path_at, text, words
 from .._errors import CORE_ERRORS
 from .._fields import boolean, instance, path, string
 from .._model import Model
@@ -68,7 +66,7 @@ class ModelPackageComponentContext:
     def get_selected_variant_folder_path(self) -> str:
         with self._lock:
             pointer = _call("ModelPackageComponent_GetSelectedVariantFolderPath", self._handle, OUT)
-            return os.fsdecode((ctypes.wstring_at if sys.platform == "win32" else ctypes.string_at)(pointer))
+            return path_at(pointer)
 
     def create_session(self, sess_options: SessionOptions | None = None) -> InferenceSession:
         """With no `sess_options`, those that the package holds apply."""
