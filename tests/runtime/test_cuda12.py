@@ -10,19 +10,13 @@ from pathlib import Path
 import pytest
 
 from support import wheels
+from support.cuda import bare_driver
 from support.environments import Environment
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in driver is a Linux library")
 
 # Enough for ortgpu's own questions. CUDA's runtime wants far more, and refuses to start.
-DRIVER = """
-int cuDriverGetVersion(int *version) { *version = 12080; return 0; }
-int cuInit(int flags) { return 0; }
-int cuDeviceGetCount(int *count) { *count = 1; return 0; }
-int cuDeviceGet(int *device, int index) { *device = index; return 0; }
-int cuDeviceGetName(char *name, int size, int device) { return 0; }
-int cuDeviceGetAttribute(int *value, int key, int device) { *value = key == 75 ? 8 : 6; return 0; }
-"""
+DRIVER = bare_driver(12080)
 PROGRAM = """
 import json, sys
 import numpy as np

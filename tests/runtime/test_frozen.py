@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import wheels
+from support.cuda import bare_driver
 from support.environments import Environment
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-ins are Linux libraries")
@@ -30,14 +31,7 @@ with open("/proc/self/maps") as maps:
     report["mapped"] = [line.split(None, 5)[-1].strip() for line in maps]
 print(json.dumps(report))
 """
-DRIVER = """
-int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
-int cuInit(int flags) { return 0; }
-int cuDeviceGetCount(int *count) { *count = 1; return 0; }
-int cuDeviceGet(int *device, int index) { *device = index; return 0; }
-int cuDeviceGetName(char *name, int size, int device) { return 0; }
-int cuDeviceGetAttribute(int *value, int key, int device) { *value = key == 75 ? 8 : 6; return 0; }
-"""
+DRIVER = bare_driver(13000)
 # The core unloads a library that is no provider, so this one says that it was there.
 PROVIDER = r"""
 #include <stdio.h>

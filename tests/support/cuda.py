@@ -247,3 +247,15 @@ def loaded(done):
 def says(message, *parts):
     for part in parts:
         assert str(part) in message, f"{str(part)!r} is not in:\n{message}"
+
+
+def bare_driver(version):
+    """The source of a driver with one sm86 GPU, which answers only ortgpu's own questions."""
+    return f"""
+        int cuDriverGetVersion(int *version) {{ *version = {version}; return 0; }}
+        int cuInit(int flags) {{ return 0; }}
+        int cuDeviceGetCount(int *count) {{ *count = 1; return 0; }}
+        int cuDeviceGet(int *device, int index) {{ *device = index; return 0; }}
+        int cuDeviceGetName(char *name, int size, int device) {{ return 0; }}
+        int cuDeviceGetAttribute(int *value, int key, int device) {{ *value = key == 75 ? 8 : 6; return 0; }}
+    """
