@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from support import wheels
 
-from .interleave import Worker, installed, sample
+from .interleave import Worker, check_alike, installed, sample
 from .results import Result
 
 TARGET = 1.03
@@ -31,4 +31,5 @@ def measure() -> Iterator[Result]:
                 Worker(env, "ortgpu", case, "conversion_cases") as ours,
                 Worker(env, "onnxruntime", case, "conversion_cases") as theirs,
             ):
-                yield Result(name, unit, *sample(name, ours, theirs, calls, unit, rounds), TARGET)
+                check_alike(name, ours, theirs)
+                yield Result(name, unit, *sample(ours, theirs, calls=calls, unit=unit, rounds=rounds), TARGET)

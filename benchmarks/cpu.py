@@ -39,7 +39,7 @@ def in_new_processes(
             subprocess.check_output([sys.executable, "-c", code.format(package=package), model], env=env)
         )
 
-    return take_turns(partial(sample, "ortgpu"), partial(sample, "onnxruntime"), rounds)
+    return take_turns(partial(sample, "ortgpu"), partial(sample, "onnxruntime"), rounds=rounds)
 
 
 def measure() -> Iterator[Result]:

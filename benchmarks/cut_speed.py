@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from support import wheels, workloads
 
-from .interleave import Worker, installed, sample
+from .interleave import Worker, check_alike, installed, sample
 from .results import Result
 
 
@@ -30,7 +30,8 @@ def against_full(env: dict[str, str], title: str, workload: str, addon: str) -> 
             }
             for side in sides.values():
                 os.sched_setaffinity(side.pid, {max(os.sched_getaffinity(0))})
-            times = sample(title, sides[addon], sides["cuda13"], 40, "µs", 16)
+            check_alike(title, *sides.values())
+            times = sample(sides[addon], sides["cuda13"], calls=40, unit="µs", rounds=16)
         ours += times[0]
         full += times[1]
     return Result(title, "µs", ours, full, 1.03)

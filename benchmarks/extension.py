@@ -57,7 +57,7 @@ def one_run() -> Result:
         shared = Environment.create(Path(folder, "shared"), example.shared(), wheels.base())
         own = Environment.create(Path(folder, "own"), example.self_contained())
         with timer(shared) as ours, timer(own) as theirs:
-            samples = take_turns(partial(microseconds, ours), partial(microseconds, theirs), ROUNDS)
+            samples = take_turns(partial(microseconds, ours), partial(microseconds, theirs), rounds=ROUNDS)
     return Result("one run through the forwarder", "µs", *samples, 1.01)
 
 

@@ -34,7 +34,7 @@ def diagnosis(env: dict[str, str]) -> Iterator[Result]:
         return time.perf_counter() - start
 
     samples = take_turns(
-        lambda: seconds("-m", "ortgpu", "doctor", "--require", "cuda"), lambda: seconds("-c", BARE), 3
+        lambda: seconds("-m", "ortgpu", "doctor", "--require", "cuda"), lambda: seconds("-c", BARE), rounds=3
     )
     yield Result("`doctor`, against a bare first session", "s", *samples, 3)
     command = [sys.executable, "-c", CHECKS, models.minilm()]

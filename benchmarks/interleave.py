@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from support.wheels import ROOT
 
@@ -28,14 +29,13 @@ def installed(requirements: Callable[[], list[object]]) -> Iterator[dict[str, st
         yield os.environ | {"PYTHONPATH": os.pathsep.join([site, str(ROOT), str(ROOT / "tests")])}
 
 
-def take_turns(
-    ours: Callable[[], float], theirs: Callable[[], float], rounds: int
-) -> tuple[list[float], list[float]]:
-    samples: dict[object, list[float]] = {ours: [], theirs: []}
+def take_turns(*sides: Callable[[], float], rounds: int) -> list[list[float]]:
+    """Each side's samples. Every other round goes in the opposite order."""
+    samples: dict[object, list[float]] = {side: [] for side in sides}
     for index in range(rounds):
-        for side in (ours, theirs) if index % 2 else (theirs, ours):
+        for side in sides if index % 2 else reversed(sides):
             samples[side].append(side())
-    return samples[ours], samples[theirs]
+    return list(samples.values())
 
 
 class Worker(subprocess.Popen):
@@ -60,14 +60,19 @@ def compare(
     rounds: int = 31,
 ) -> Result:
     with Worker(env, "ortgpu", cases[0]) as ours, Worker(env, "onnxruntime", cases[1]) as theirs:
-        return Result(name, unit, *sample(name, ours, theirs, calls, unit, rounds), target)
+        check_alike(name, ours, theirs)
+        return Result(name, unit, *sample(ours, theirs, calls=calls, unit=unit, rounds=rounds), target)
 
 
-def sample(
-    name: str, ours: Worker, theirs: Worker, calls: int, unit: str, rounds: int
-) -> tuple[list[float], list[float]]:
-    seen = [side.stdout.readline() for side in (ours, theirs)]
-    if not seen[0] or seen[0] != seen[1]:
+def check_alike(name: str, *workers: Worker) -> None:
+    """Wait until the workers are ready, and raise unless they have one core version and the same output."""
+    seen = [worker.stdout.readline() for worker in workers]
+    if not seen[0] or len(set(seen)) > 1:
         raise RuntimeError(f"{name}: the core versions or the outputs' hashes differ: {seen}")
-    scale = UNITS[unit]
-    return take_turns(lambda: ours.time(calls) * scale, lambda: theirs.time(calls) * scale, rounds)
+
+
+def sample(*workers: Worker, calls: int, unit: str, rounds: int) -> list[list[float]]:
+    def time_of(worker: Worker) -> float:
+        return worker.time(calls) * UNITS[unit]
+
+    return take_turns(*(partial(time_of, worker) for worker in workers), rounds=rounds)

@@ -29,5 +29,5 @@ def measure() -> Iterator[Result]:
             found = clients.results(launcher, "ortgpu", "speak_with_sherpa.py", voice, provider, "11")
             return float(statistics.median(found["seconds"])) * 1e3
 
-        samples = take_turns(lambda: milliseconds("cuda", "--native"), lambda: milliseconds("cpu"), 3)
+        samples = take_turns(lambda: milliseconds("cuda", "--native"), lambda: milliseconds("cpu"), rounds=3)
         yield Result("sherpa-onnx's speech on CUDA, against its stock time", "ms", *samples, 0.1)

@@ -6,12 +6,13 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ortwheel.cache import Cache
 
 from . import architectures, gpu
-from .interleave import Worker, installed, sample
+from .interleave import Worker, check_alike, installed, sample
 from .results import Result
 
 ROUNDS = 15
@@ -48,15 +49,39 @@ def exported_models() -> str:
     return str(folder)
 
 
-def against_plain(
-    env: dict[str, str], title: str, package: str, way: str, case: Case, target: float | None = None
-) -> Result:
-    their_way = "plain" if way == "by_hand" else way
+def worker(env: dict[str, str], package: str, way: str, case: Case) -> Worker:
+    return Worker(env, package, f"{way} {case.model} {case.batch}", "speedup_cases")
+
+
+def compare_ways(env: dict[str, str], case: Case) -> tuple[Result, Result, Result]:
+    """Our plain run, `--fast` and the official package by hand, each against the official plain run."""
+    name = f"{case.model}, batch {case.batch}"
+    calls = 10 if case.moves_19_mb else 30
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(worker(env, "onnxruntime", "plain", case)),
+            stack.enter_context(worker(env, "ortgpu", "plain", case)),
+            stack.enter_context(worker(env | FAST, "ortgpu", "plain", case)),
+            stack.enter_context(worker(env, "onnxruntime", "by_hand", case)),
+        ]
+        check_alike(name, *workers)
+        baseline, plain, fast, by_hand = sample(*workers, calls=calls, unit="ms", rounds=ROUNDS)
+    return (
+        Result(name, "ms", plain, baseline, 0.7 if case.moves_19_mb else 1.03),
+        Result(f"{name}, `--fast`", "ms", fast, baseline, 0.65),
+        Result(f"{name}, the official package by hand", "ms", by_hand, baseline),
+    )
+
+
+def never_repeating(env: dict[str, str]) -> Result:
+    name = "bert, `--fast` on shapes that never repeat"
+    case = Case("bert", 4)
     with (
-        Worker(env, package, f"{way} {case.model} {case.batch}", "speedup_cases") as ours,
-        Worker(env, "onnxruntime", f"{their_way} {case.model} {case.batch}", "speedup_cases") as theirs,
+        worker(env | FAST, "ortgpu", "never_repeating", case) as ours,
+        worker(env, "onnxruntime", "never_repeating", case) as theirs,
     ):
-        return Result(title, "ms", *sample(title, ours, theirs, 20, "ms", ROUNDS), target)
+        check_alike(name, ours, theirs)
+        return Result(name, "ms", *sample(ours, theirs, calls=20, unit="ms", rounds=31), 1.03)
 
 
 def measure() -> Iterator[Result]:
@@ -67,12 +92,8 @@ def measure() -> Iterator[Result]:
         env["BENCH_MODELS"] = exported_models()
         ratios = []
         for case in CASES:
-            name = f"{case.model}, batch {case.batch}"
-            yield against_plain(env, name, "ortgpu", "plain", case, 0.7 if case.moves_19_mb else 1.03)
-            fast = against_plain(env | FAST, f"{name}, `--fast`", "ortgpu", "plain", case, 0.65)
+            plain, fast, by_hand = compare_ways(env, case)
+            yield from (plain, fast, by_hand)
             ratios.append(statistics.median(fast.ratios))
-            yield fast
-            yield against_plain(env, f"{name}, the official package by hand", "onnxruntime", "by_hand", case)
         yield Result("`--fast`, geometric mean", "", [statistics.geometric_mean(ratios)], [1], 0.35)
-        title = "bert, `--fast` on shapes that never repeat"
-        yield against_plain(env | FAST, title, "ortgpu", "never_repeating", Case("bert", 4), 1.03)
+        yield never_repeating(env)

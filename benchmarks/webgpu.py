@@ -4,12 +4,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ortwheel import catalog
 from support import wheels
 
-from .interleave import Worker, installed, sample, take_turns
+from .interleave import Worker, check_alike, installed, sample
 from .results import Result
 
 ROUNDS = 15
@@ -31,11 +32,11 @@ class Load:
 
 
 LOADS = (
-    Load("ResNet-50", 32, 224, calls=3, has_targets=True),
-    Load("MiniLM", 32, 64, calls=10, has_targets=True),
+    Load("ResNet-50", 32, 224, calls=2, has_targets=True),
+    Load("MiniLM", 32, 64, calls=5, has_targets=True),
     # With little work in a run, WebGPU may not pay.
-    Load("ResNet-50", 1, 224, calls=20),
-    Load("MiniLM", 1, 64, calls=50),
+    Load("ResNet-50", 1, 224, calls=10),
+    Load("MiniLM", 1, 64, calls=20),
     Load("Add", 1, 2, calls=200),
 )
 
@@ -59,27 +60,24 @@ def measure() -> Iterator[Result]:
         adapter.check_returncode()
         print(f"\nwebgpu: on {adapter.stdout.strip()}")
         for load in LOADS:
-            yield from compare_providers(env, load, ROUNDS)
+            yield from compare_providers(env, load)
 
 
-def compare_providers(env: dict[str, str], load: Load, rounds: int) -> Iterator[Result]:
+def compare_providers(env: dict[str, str], load: Load) -> Iterator[Result]:
     name = f"{load.model}, batch {load.batch}"
-    with load.worker(env, "ortgpu", "webgpu") as ours:
-        with load.worker(env, "onnxruntime", "webgpu") as theirs:
-            samples = sample(name, ours, theirs, load.calls, "ms", rounds)
-        yield Result(
-            f"{name}, against the official package", "ms", *samples, 1.03 if load.has_targets else None
-        )
-        samples = _beside(ours, load.worker(env, "ortgpu", "cpu"), load.calls, rounds)
-        yield Result(f"{name}, against 8 CPU threads", "ms", *samples, 0.1 if load.has_targets else None)
-        if shutil.which("nvidia-smi"):
-            samples = _beside(ours, load.worker(env, "ortgpu", "cuda"), load.calls, rounds)
-            yield Result(f"{name}, against CUDA", "ms", *samples)
-
-
-def _beside(ours: Worker, other: Worker, calls: int, rounds: int) -> tuple[list[float], list[float]]:
-    """Two providers' bits differ, so each worker holds its own output against the CPU's."""
-    with other:
-        if not other.stdout.readline():
-            raise RuntimeError(f"the worker for {other.args[-1]} did not start")
-        return take_turns(lambda: ours.time(calls) * 1e3, lambda: other.time(calls) * 1e3, rounds)
+    baselines = [
+        ("the official package", "onnxruntime", "webgpu", 1.03),
+        ("8 CPU threads", "ortgpu", "cpu", 0.1),
+    ]
+    if shutil.which("nvidia-smi"):
+        baselines.append(("CUDA", "ortgpu", "cuda", None))
+    with ExitStack() as stack:
+        ours = stack.enter_context(load.worker(env, "ortgpu", "webgpu"))
+        others = [stack.enter_context(load.worker(env, package, way)) for _, package, way, _ in baselines]
+        check_alike(name, ours, others[0])
+        # Two providers' bits differ, so each worker holds its own output against the CPU's.
+        for other in others[1:]:
+            check_alike(name, other)
+        times, *their_times = sample(ours, *others, calls=load.calls, unit="ms", rounds=ROUNDS)
+    for (title, _, _, target), theirs in zip(baselines, their_times, strict=True):
+        yield Result(f"{name}, against {title}", "ms", times, theirs, target if load.has_targets else None)
