@@ -55,6 +55,12 @@ def command(*words, **variables):
     return subprocess.run(arguments, capture_output=True, text=True, env=os.environ | variables)
 
 
+def test_it_works_in_a_python_that_was_built_for_an_old_glibc(install):
+    install("plain")
+    code = "import os, ortgpu; vars(os).pop('memfd_create', 0); ortgpu.stand_in_for_onnxruntime(native=True)"
+    assert run_python(sys.executable, code + ASK, "plain").stdout == OURS
+
+
 def test_cores_of_any_name_and_release_give_way_and_no_file_changes(install, tmp_path):
     install("plain")
     install("numbered", "libonnxruntime.so.1", "1.24.0")

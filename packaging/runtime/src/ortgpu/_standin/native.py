@@ -111,11 +111,20 @@ def _copy_named(name: str, forwarder: bytes) -> str:
     """The path of a copy that the loader will know by this name."""
     if sys.platform == "linux":
         # It stays open: the loader would take a later file with the same number for this one.
-        descriptor = os.memfd_create("ortgpu-forwarder")
+        descriptor = _file_in_memory()
         with open(descriptor, "wb", closefd=False) as file:
             file.write(with_soname(forwarder, name, _ROOM_FOR_SONAME))
         return f"/proc/self/fd/{descriptor}"
     return _lasting_copy(name, forwarder)
+
+
+def _file_in_memory() -> int:
+    """A descriptor from the C library, as a Python that was built for an old glibc has no os.memfd_create."""
+    close_on_exec = 1
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"ortgpu-forwarder", close_on_exec)
+    if descriptor < 0:
+        raise OSError(os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def _lasting_copy(name: str, forwarder: bytes) -> str:
