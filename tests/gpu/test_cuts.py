@@ -13,7 +13,7 @@ import pytest
 from ortgpu._addons import choice, discovery
 from ortgpu._machine import cuda_driver
 from support.environments import run_python, without_cudnn
-from support.workloads import MAIN
+from support.workloads import MAIN, SHARES
 
 FULL = "ortgpu-cuda13"
 
@@ -52,13 +52,14 @@ def test_a_profiles_outputs_are_the_full_add_ons(workload):
     assert outputs(installed(workload).name, workload) == outputs(FULL, workload)
 
 
-def test_onnxs_operator_cases_give_the_same_bits_or_name_the_profile():
+@pytest.mark.parametrize("share", SHARES)
+def test_onnxs_operator_cases_give_the_same_bits_or_name_the_profile(share):
     with ThreadPoolExecutor() as pool:
         names = [FULL, installed().name, installed("encoder").name]
-        full, cut, profile = pool.map(outputs, names, ["operators"] * 3)
+        full, cut, profile = pool.map(outputs, names, [f"operators:{share}"] * 3)
     for results in (full, cut, profile):
         print(Counter(each if isinstance(each, str) else "ran" for each in results.values()))
-    assert sum(isinstance(each, list) for each in full.values()) > 1000
+    assert sum(isinstance(each, list) for each in full.values()) > 250
     assert [(name, cut[name], full[name]) for name in full if cut[name] != full[name]] == []
     different = [(name, profile[name], full[name]) for name in full if profile[name] != full[name]]
     assert different and [row for row in different if row[1] != "cut-kernel"] == []

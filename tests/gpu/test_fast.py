@@ -13,10 +13,12 @@ import ortgpu
 from support import models, workloads
 
 
-def test_onnxs_operator_cases_give_the_same_bits_under_fast():
+@pytest.mark.parametrize("share", workloads.SHARES)
+def test_onnxs_operator_cases_give_the_same_bits_under_fast(share):
     def outcomes(flags):
-        command = [sys.executable, "-m", "ortgpu", "run", *flags, "-m", "support.workloads"]
-        return json.loads(subprocess.check_output([*command, "repeated-operators"]))["repeated-operators"]
+        workload = f"repeated-operators:{share}"
+        command = [sys.executable, "-m", "ortgpu", "run", *flags, "-m", "support.workloads", workload]
+        return json.loads(subprocess.check_output(command))[workload]
 
     with ThreadPoolExecutor() as pool:
         plain, fast = pool.map(outcomes, [[], ["--fast"]])
@@ -25,9 +27,9 @@ def test_onnxs_operator_cases_give_the_same_bits_under_fast():
     for outcome in plain.values():
         if isinstance(outcome, list):
             outcome.pop()
-    print(f"{len(ran)} cases ran, {len(captured)} of them as graphs")
+    print(f"{len(ran)} of {len(fast)} cases ran, {len(captured)} of them as graphs")
     assert [(name, fast[name], plain[name]) for name in plain if fast[name] != plain[name]] == []
-    assert len(ran) > 1000 and len(captured) > 500
+    assert len(ran) > 250 and len(captured) > 125
 
 
 @pytest.mark.parametrize("cuda_graph", [True, "auto"])

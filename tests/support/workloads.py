@@ -10,6 +10,7 @@ import signal
 import sys
 import tempfile
 import warnings
+from functools import partial
 
 import numpy as np
 from onnx import helper
@@ -38,6 +39,8 @@ WORKLOADS = {
     "fft": _fft,
 }
 MAIN = ("encoder", "convnet", "attention")
+SHARES = range(4)
+"""`operators:2` is one share of the operator cases, so that test processes can divide them."""
 
 
 def runner(ort, name):
@@ -76,6 +79,12 @@ def operator_cases():
     return [case for case in cases if not re.search("training|bernoulli", case.name)]  # Those are random.
 
 
+def operator_session(ort, model):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    return ort.InferenceSession(model, options, CUDA)
+
+
 class Repeating:
     """A session whose `run` makes enough runs for a replay, the last on other numbers.
 
@@ -87,7 +96,7 @@ class Repeating:
 
         # On this clock each step is shorter than the one before, so that even one kernel's graph gains.
         graph.perf_counter = map(math.log, itertools.count(1)).__next__
-        self.session = ort.InferenceSession(model, providers=CUDA)
+        self.session = operator_session(ort, model)
         self.get_inputs = self.session.get_inputs
 
     def run(self, names, feed):
@@ -102,14 +111,14 @@ def _is_float_array(value):
 
 
 def outcome_of(ort, name):
-    if name == "operators":
-        return in_children(lambda model: ort.InferenceSession(model, providers=CUDA), operator_cases())
-    if name == "repeated-operators":
-        return in_children(lambda model: Repeating(ort, model), operator_cases())
-    return digest(runner(ort, name)())
+    if name in WORKLOADS:
+        return digest(runner(ort, name)())
+    way, _, share = name.partition(":")
+    start = {"operators": operator_session, "repeated-operators": Repeating}[way]
+    return in_children(partial(start, ort), operator_cases()[int(share) :: len(SHARES)])
 
 
-def in_children(start, cases, seconds=12):
+def in_children(start, cases, seconds=30):
     """Each case's outputs as hashes, or its kind of error, in the session that `start` makes of its model.
 
     A case that crashes, hangs or leaves CUDA unusable, costs only its own result.
