@@ -31,9 +31,7 @@ print(next(int(line.split()[1]) for line in open("/proc/self/status") if line.st
 """
 
 
-def in_new_processes(
-    env: dict[str, str], code: str, model: Path, rounds: int
-) -> tuple[list[float], list[float]]:
+def in_new_processes(env: dict[str, str], code: str, model: Path, rounds: int) -> list[list[float]]:
     def sample(package: str) -> float:
         return float(
             subprocess.check_output([sys.executable, "-c", code.format(package=package), model], env=env)

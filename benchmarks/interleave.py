@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import TypeVar
 
 from support.wheels import ROOT
 
 from .results import Result
 
+T = TypeVar("T")
 UNITS = {"µs": 1e6, "ms": 1e3}
 
 
@@ -29,9 +31,9 @@ def installed(requirements: Callable[[], list[object]]) -> Iterator[dict[str, st
         yield os.environ | {"PYTHONPATH": os.pathsep.join([site, str(ROOT), str(ROOT / "tests")])}
 
 
-def take_turns(*sides: Callable[[], float], rounds: int) -> list[list[float]]:
+def take_turns(*sides: Callable[[], T], rounds: int) -> list[list[T]]:
     """Each side's samples. Every other round goes in the opposite order."""
-    samples: dict[object, list[float]] = {side: [] for side in sides}
+    samples: dict[object, list[T]] = {side: [] for side in sides}
     for index in range(rounds):
         for side in sides if index % 2 else reversed(sides):
             samples[side].append(side())

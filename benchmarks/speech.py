@@ -12,6 +12,8 @@ from support import clients, speech, wheels
 from .interleave import installed, take_turns
 from .results import Result
 
+WORDS = ("24", "96")
+
 
 def measure() -> Iterator[Result]:
     if not shutil.which("nvidia-smi"):
@@ -24,10 +26,12 @@ def measure() -> Iterator[Result]:
         voice = speech.voice(Path(folder))
         run = ["env", f"PYTHONPATH={env['PYTHONPATH']}", "ORTGPU_STRICT=1", sys.executable, "-m", "ortgpu"]
 
-        def milliseconds(provider: str, *flags: str) -> float:
+        def milliseconds(provider: str, *flags: str) -> dict[str, float]:
             launcher = [*run, "run", *flags]
-            found = clients.results(launcher, "ortgpu", "speak_with_sherpa.py", voice, provider, "11")
-            return float(statistics.median(found["seconds"])) * 1e3
+            found = clients.results(launcher, "ortgpu", "speak_with_sherpa.py", voice, provider, *WORDS)
+            return {words: statistics.median(times) * 1e3 for words, times in found["seconds"].items()}
 
-        samples = take_turns(lambda: milliseconds("cuda", "--native"), lambda: milliseconds("cpu"), rounds=3)
-        yield Result("sherpa-onnx's speech on CUDA, against its stock time", "ms", *samples, 0.1)
+        sides = take_turns(lambda: milliseconds("cuda", "--native"), lambda: milliseconds("cpu"), rounds=3)
+        for words in WORDS:
+            samples = ([each[words] for each in side] for side in sides)
+            yield Result(f"{words} words on CUDA, against the stock wheel", "ms", *samples, 0.1)
