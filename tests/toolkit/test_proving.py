@@ -27,7 +27,7 @@ def report(proof=Proof.INSPECTED, generation=89, profile=True):
 @pytest.fixture
 def program(tmp_path):
     script = tmp_path / "program.py"
-    script.write_text(f"import ortgpu\nortgpu.InferenceSession({probe.model()!r}, providers=['cpu'])")
+    script.write_text(f"import onnxruntime as ort\nort.InferenceSession({probe.model()!r}, None, ['cpu'])")
     return OwnProgram(script, [], Fetcher(Cache.default()))
 
 

@@ -45,6 +45,8 @@ def main(order_file: str) -> None:
     with contextlib.ExitStack() as stack:
         if order["log"]:
             stack.enter_context(core_logging_to(order["log"]))
+        if order.get("stand_in"):
+            importlib.import_module("ortgpu").stand_in_for_onnxruntime()
         for name in order["modules"]:
             importlib.import_module(name)
         if order["test"]:
