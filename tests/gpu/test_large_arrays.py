@@ -33,9 +33,10 @@ def test_seeded_sizes_types_and_layouts_give_the_official_packages_bits():
 
 
 @each_mode
-def test_no_later_run_changes_an_output_and_it_outlives_its_session(cuda_graph):
+@pytest.mark.parametrize("megabytes", [0.25, 5])
+def test_no_later_run_changes_an_output_and_it_outlives_its_session(cuda_graph, megabytes):
     session = on_cuda(cuda_graph=cuda_graph)
-    inputs = [of_megabytes(5) for _ in range(6)]
+    inputs = [of_megabytes(megabytes) for _ in range(6)]
     outputs = []
     for x in inputs:
         # A view alone must keep the memory.

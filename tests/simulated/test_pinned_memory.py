@@ -35,6 +35,15 @@ def test_small_arrays_pin_nothing(gpu):
     assert gpu.pinned_bytes == pinned
 
 
+def test_a_graphs_medium_outputs_are_pinned_until_a_program_has_kept_16_mib(gpu):
+    session, pinned = on_cuda(cuda_graph=True), gpu.pinned_bytes
+    inputs = [of_megabytes(0.5) for _ in range(40)]
+    outputs = [session.run(None, {"x": x})[0] for x in inputs]
+    assert gpu.pinned_bytes - pinned == 16 * MIB
+    for x, y in zip(inputs, outputs, strict=True):
+        assert_array_equal(y, expected(x))
+
+
 @pytest.mark.parametrize("megabytes", [0, 32])
 def test_outputs_that_are_kept_stay_within_the_bound(gpu, monkeypatch, megabytes):
     monkeypatch.setenv("ORTGPU_PINNED_MB", str(megabytes))

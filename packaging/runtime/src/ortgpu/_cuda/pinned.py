@@ -1,4 +1,4 @@
-"""Host memory that a device can copy to and from by itself, in two pools with a bound.
+"""Host memory that a device can copy to and from by itself, in pools with a bound.
 
 It is ordinary memory that we pin. The driver's own would not be a forked child's to read and write, nor
 outlast a reset of the device.
@@ -84,13 +84,16 @@ class PinnedPool:
 class Pools(NamedTuple):
     staging: PinnedPool
     """For the time of one copy. Outputs that a program keeps can't use it up."""
-    outputs: PinnedPool
+    medium_outputs: PinnedPool
+    """A small pool of their own, so that a program that keeps them all pins little, and leaves the rest."""
+    large_outputs: PinnedPool
 
 
 def pools() -> Pools:
     # Two threads may get here at once, and a pool that is dropped would free memory that is still pinned.
     if not state.pinned_pools:
         limit = env.pinned_megabytes() << 20
-        state.pinned_pools.append(Pools(PinnedPool(limit // 4), PinnedPool(limit - limit // 4)))
+        staging, medium = limit // 4, limit // 32
+        state.pinned_pools.append(Pools(*map(PinnedPool, (staging, medium, limit - staging - medium))))
     made: Pools = state.pinned_pools[0]
     return made

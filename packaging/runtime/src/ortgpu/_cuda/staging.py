@@ -19,19 +19,23 @@ from .._native import LARGE
 from . import pinned
 from .memory import Device
 
+UPLOAD_THREADS = 8
+"""One thread fills pinned memory at a tenth of the speed at which the device takes it. More gain little."""
 LANES = 4
-"""How many threads share a copy."""
+"""How many threads share a download."""
 ROUND = 32 << 20
 """The most pinned memory that one upload takes."""
+MEDIUM = 256 << 10
+"""The size from which an output arrives sooner in pinned memory, counting the time to take it from a pool."""
 PIECE = 2 << 20
 WORTHWHILE = LANES * PIECE
 """The size from which threads download to ordinary memory faster than the driver does."""
 
 
-def _lane_count() -> int:
+def _cpu_count() -> int:
     if hasattr(os, "sched_getaffinity"):
-        return min(LANES, len(os.sched_getaffinity(0)))
-    return min(LANES, os.cpu_count() or 1)
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def upload(device: Device, destination: int, source: int, size: int, stream: int) -> None:
@@ -40,11 +44,12 @@ def upload(device: Device, destination: int, source: int, size: int, stream: int
     if not lease:
         device.copy(destination, source, size, stream)
         return
+    helpers = min(UPLOAD_THREADS, _cpu_count()) - 1
     for start in range(0, size, ROUND):
         length = min(ROUND, size - start)
         try:
             device.copy_through(
-                destination + start, lease.block.address, source + start, length, stream, _lane_count() - 1
+                destination + start, lease.block.address, source + start, length, stream, helpers
             )
         finally:
             device.wait(stream)
@@ -52,7 +57,11 @@ def upload(device: Device, destination: int, source: int, size: int, stream: int
 
 def to_host(device: Device, source: int, size: int, stream: int) -> NDArray[np.uint8]:
     """A new array of a device's bytes. It is complete once the stream has been waited for."""
-    lease = size >= LARGE and pinned.pools().outputs.take(device, size)
+    lease = None
+    if size >= LARGE:
+        lease = pinned.pools().large_outputs.take(device, size)
+    elif size >= MEDIUM:
+        lease = pinned.pools().medium_outputs.take(device, size)
     if not lease:
         array = np.empty(size, np.uint8)
         download(device, array, source, size, stream)
@@ -84,7 +93,7 @@ class _Lanes:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._lock = Lock()
-        self._streams = [device.new_stream() for _ in range(_lane_count())]
+        self._streams = [device.new_stream() for _ in range(min(LANES, _cpu_count()))]
 
     def download(self, destination: int, buffers: int, source: int, size: int) -> None:
         """Each thread takes the next piece that is left, through its own part of `buffers`."""
