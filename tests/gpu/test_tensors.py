@@ -120,12 +120,11 @@ def test_an_output_fed_back_keeps_no_earlier_state_on_the_gpu(through_torch):
         { y = Add(x, d) q = SequenceConstruct(d) }"""
     session = ortgpu.InferenceSession(parser.parse_model(text).SerializeToString(), providers=["cuda"])
     x = np.zeros(1 << 20, "f")
-    free = []
-    for _ in range(2):
-        for _ in range(250):
-            [x] = session.run(["y"], {"x": x, "d": [1.0]}, output_device="cuda")
-            if through_torch:
-                x = torch.from_dlpack(x)
-        free.append(torch.cuda.mem_get_info()[0])
-    assert free[0] - free[1] < 128 << 20
+    addresses = set()
+    for _ in range(500):
+        [x] = session.run(["y"], {"x": x, "d": [1.0]}, output_device="cuda")
+        addresses.add(x.data_ptr())
+        if through_torch:
+            x = torch.from_dlpack(x)
+    assert len(addresses) < 32
     assert (torch.from_dlpack(x) == 500).all()
