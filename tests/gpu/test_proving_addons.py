@@ -12,7 +12,7 @@ from support import wheels
 
 def proofs(*flags):
     done = wheels.ortwheel("verify", "--json", "--target", "native", "--require-gpu", *flags)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
     return [wheel["proof"] for wheel in json.loads(done.stdout)["wheels"] if "_cuda" in wheel["file"]]
 
 

@@ -27,7 +27,11 @@ def report(proof=Proof.INSPECTED, generation=89, profile=True):
 @pytest.fixture
 def program(tmp_path):
     script = tmp_path / "program.py"
-    script.write_text(f"import onnxruntime as ort\nort.InferenceSession({probe.model()!r}, None, ['cpu'])")
+    script.write_text(
+        "import onnxruntime as ort\n"
+        "ort.set_default_logger_severity(3)\n"
+        f"ort.InferenceSession({probe.model()!r}, providers=['cpu'])"
+    )
     return OwnProgram(script, [], Fetcher(Cache.default()))
 
 

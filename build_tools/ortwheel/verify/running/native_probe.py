@@ -28,6 +28,8 @@ def core_logging_to(path: str) -> Iterator[None]:
     """Have each session write where its nodes are. All of a process's sessions share one environment."""
     ortgpu = importlib.import_module("ortgpu")
     ortgpu.set_default_logger_severity(0)
+    # Many programs quieten the log as they start.
+    vars(ortgpu)["set_default_logger_severity"] = lambda severity: None
     ortgpu.get_ep_devices()  # Makes the environment, before native code makes one with its own level.
     standard_error = os.dup(2)
     with open(path, "wb") as log:

@@ -19,7 +19,10 @@ def nodes_on(provider: str, log: bytes) -> int:
     text = log.replace(b"\0", b"").decode(errors="replace")
     placed = _PLACED.findall(text)
     if not placed:
-        raise Failed("the test made no session, or none that logs where its nodes are")
+        raise Failed(
+            "the test made no session, or none that logs where its nodes are: it must leave a session's "
+            "log severity unset"
+        )
     count = sum(int(nodes) for name, nodes in placed if name == PROVIDERS[provider])
     if not count:
         others = ", ".join(sorted({name for name, _ in placed}))
