@@ -101,7 +101,10 @@ class Device:
     def copy_through(
         self, destination: int, pinned: int, source: int, size: int, stream: int, helpers: int
     ) -> None:
-        """Queue a copy from the host by way of `pinned`, which is in use until the stream has done it."""
+        """Queue a copy from the host by way of `pinned`, which is in use until the stream has done it.
+
+        At most `helpers` other threads take part, and binding/upload.c has a bound of its own.
+        """
         queue_copy = driver_address("cuMemcpyAsync")
         status = _native.upload_through(queue_copy, destination, pinned, source, size, stream, helpers)
         if status:

@@ -19,8 +19,6 @@ from .._native import LARGE
 from . import pinned
 from .memory import Device
 
-UPLOAD_THREADS = 8
-"""One thread fills pinned memory at a tenth of the speed at which the device takes it. More gain little."""
 LANES = 4
 """How many threads share a download."""
 ROUND = 32 << 20
@@ -44,7 +42,7 @@ def upload(device: Device, destination: int, source: int, size: int, stream: int
     if not lease:
         device.copy(destination, source, size, stream)
         return
-    helpers = min(UPLOAD_THREADS, _cpu_count()) - 1
+    helpers = _cpu_count() - 1
     for start in range(0, size, ROUND):
         length = min(ROUND, size - start)
         try:
