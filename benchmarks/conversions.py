@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from support import wheels
 
-from .interleave import Worker, check_alike, installed, sample
+from .interleave import compare, installed
 from .results import Result
 
 TARGET = 1.03
@@ -27,9 +27,4 @@ def measure() -> Iterator[Result]:
     official = f"onnxruntime=={importlib.metadata.version('onnxruntime')}"
     with installed(lambda: [wheels.base(), official]) as env:
         for name, case, calls, unit, rounds in CASES:
-            with (
-                Worker(env, "ortgpu", case, "conversion_cases") as ours,
-                Worker(env, "onnxruntime", case, "conversion_cases") as theirs,
-            ):
-                check_alike(name, ours, theirs)
-                yield Result(name, unit, *sample(ours, theirs, calls=calls, unit=unit, rounds=rounds), TARGET)
+            yield compare(env, name, (case, case), calls, unit, TARGET, rounds, module="conversion_cases")

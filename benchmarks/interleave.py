@@ -60,8 +60,12 @@ def compare(
     unit: str,
     target: float,
     rounds: int = 31,
+    module: str = "cases",
 ) -> Result:
-    with Worker(env, "ortgpu", cases[0]) as ours, Worker(env, "onnxruntime", cases[1]) as theirs:
+    with (
+        Worker(env, "ortgpu", cases[0], module) as ours,
+        Worker(env, "onnxruntime", cases[1], module) as theirs,
+    ):
         check_alike(name, ours, theirs)
         return Result(name, unit, *sample(ours, theirs, calls=calls, unit=unit, rounds=rounds), target)
 

@@ -6,13 +6,12 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import NamedTuple
 
 from ortwheel.cache import Cache
 
 from . import architectures, gpu
-from .interleave import Worker, check_alike, installed, sample
+from .interleave import Worker, check_alike, compare, installed, sample
 from .results import Result
 
 ROUNDS = 15
@@ -57,13 +56,13 @@ def compare_ways(env: dict[str, str], case: Case) -> tuple[Result, Result, Resul
     """Our plain run, `--fast` and the official package by hand, each against the official plain run."""
     name = f"{case.model}, batch {case.batch}"
     calls = 10 if case.moves_19_mb else 30
-    with ExitStack() as stack:
-        workers = [
-            stack.enter_context(worker(env, "onnxruntime", "plain", case)),
-            stack.enter_context(worker(env, "ortgpu", "plain", case)),
-            stack.enter_context(worker(env | FAST, "ortgpu", "plain", case)),
-            stack.enter_context(worker(env, "onnxruntime", "by_hand", case)),
-        ]
+    with (
+        worker(env, "onnxruntime", "plain", case) as official,
+        worker(env, "ortgpu", "plain", case) as ours,
+        worker(env | FAST, "ortgpu", "plain", case) as ours_fast,
+        worker(env, "onnxruntime", "by_hand", case) as tuned,
+    ):
+        workers = (official, ours, ours_fast, tuned)
         check_alike(name, *workers)
         baseline, plain, fast, by_hand = sample(*workers, calls=calls, unit="ms", rounds=ROUNDS)
     return (
@@ -71,17 +70,6 @@ def compare_ways(env: dict[str, str], case: Case) -> tuple[Result, Result, Resul
         Result(f"{name}, `--fast`", "ms", fast, baseline, 0.65),
         Result(f"{name}, the official package by hand", "ms", by_hand, baseline),
     )
-
-
-def never_repeating(env: dict[str, str]) -> Result:
-    name = "bert, `--fast` on shapes that never repeat"
-    case = Case("bert", 4)
-    with (
-        worker(env | FAST, "ortgpu", "never_repeating", case) as ours,
-        worker(env, "onnxruntime", "never_repeating", case) as theirs,
-    ):
-        check_alike(name, ours, theirs)
-        return Result(name, "ms", *sample(ours, theirs, calls=20, unit="ms", rounds=31), 1.03)
 
 
 def measure() -> Iterator[Result]:
@@ -96,4 +84,6 @@ def measure() -> Iterator[Result]:
             yield from (plain, fast, by_hand)
             ratios.append(statistics.median(fast.ratios))
         yield Result("`--fast`, geometric mean", "", [statistics.geometric_mean(ratios)], [1], 0.35)
-        yield never_repeating(env)
+        name = "bert, `--fast` on shapes that never repeat"
+        cases = ("never_repeating bert 4",) * 2
+        yield compare(env | FAST, name, cases, 20, "ms", 1.03, module="speedup_cases")
