@@ -38,10 +38,16 @@ class OwnProgram:
         with self.fetcher.cache.workspace(files.sha256(wheels[-1]), "program") as work:
             log = work / "core.log"
             result = work / "result.json"
-            test = str(self.script.absolute())
-            order: dict[str, object] = {"site": "", "modules": [], "forwarders": [], "test": test}
-            # A program may have imported onnxruntime while its profile was recorded.
-            order |= {"stand_in": True, "log": str(log), "result": str(result)}
+            order = {
+                "site": "",
+                # A program may have imported onnxruntime while its profile was recorded.
+                "stand_in": True,
+                "modules": [],
+                "forwarders": [],
+                "test": str(self.script.absolute()),
+                "log": str(log),
+                "result": str(result),
+            }
             files.write_json(work / "order.json", order)
             with failing_on_tool_error():
                 where = environment.native(wheels, work / "gpu", self.fetcher, nvidia=provider == "cuda")
